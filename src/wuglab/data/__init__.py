@@ -1,0 +1,1 @@
+"""Trial tables and the stimulus space: types, validation, reading."""

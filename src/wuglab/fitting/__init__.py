@@ -1,0 +1,1 @@
+"""Likelihood, search, intervals and model comparison."""

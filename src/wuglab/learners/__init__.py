@@ -1,0 +1,1 @@
+"""Models of category learning, and the response rule."""

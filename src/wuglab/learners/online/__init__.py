@@ -1,0 +1,1 @@
+"""Learners that take one trial at a time."""

@@ -1,0 +1,149 @@
+"""The one loop behind every built-in learner: whole data sets, single steps and probes."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.space import Space
+from wuglab.errors import InputError
+from wuglab.learners.jit import inlined, template
+from wuglab.learners.model import Model
+from wuglab.learners.sequences import Sequences
+from wuglab.learners.vector_math import exp2
+
+_KEEP_STATE = -1  # in place of a seed: carry on from what has been learned
+
+Batch = tuple[Floats, Integers, Integers, Integers, int, bool, Floats]
+
+
+@template
+def drive(
+    reset: Callable[..., None],
+    is_full: Callable[..., bool],
+    predict: Callable[..., None],
+    learn: Callable[..., None],
+    memory: Any,
+    batch: Batch,
+) -> int:
+    """Returns the trial at which memory ran out, or the number of trials.
+
+    `learn` always follows `predict` on the same item, and may use its intermediate results.
+    """
+    items, labels, starts, seeds, resume, ignore_unlabeled, beliefs = batch
+    for person in range(len(seeds)):
+        if starts[person] >= resume and seeds[person] != _KEEP_STATE:
+            reset(memory, seeds[person])
+        for signed_trial in range(max(starts[person], resume), starts[person + 1]):
+            trial = np.uint64(signed_trial)  # spares the checks for a negative index
+            item, belief, label = items[trial], beliefs[trial], labels[trial]
+            teaches = label != FROZEN and not (ignore_unlabeled and label == UNLABELED)
+            if teaches and is_full(memory):
+                return signed_trial
+            predict(memory, item, belief)
+            if teaches:
+                learn(memory, item, label, belief)
+    return len(items)
+
+
+@inlined
+def never_full(_memory: Any) -> bool:
+    return False
+
+
+@inlined
+def softmax2(scores: Floats) -> None:
+    """Turns base-2 log scores into probabilities, in place."""
+    best, total = scores[0], 0.0
+    for score in scores:
+        best = max(best, score)
+    for category in range(len(scores)):
+        scores[category] = exp2(scores[category] - best)
+        total += scores[category]
+    for category in range(len(scores)):
+        scores[category] /= total
+
+
+class State(NamedTuple):
+    space: Space
+    memory: Any
+    history: Any = None
+
+
+class CompiledModel(Model):
+    """A model whose three methods are compiled. Its `learn` leaves the old state usable."""
+
+    reads_category_means = True
+    #: A cached wrapper that hands the model's own four steps to `drive`.
+    advance: ClassVar[Callable[..., int]]
+
+    def allocate(self, space: Space, trials: int) -> Any:
+        """A tuple of settings and arrays, with a first guess at the room that `trials` need."""
+        raise NotImplementedError
+
+    def enlarge(self, memory: Any) -> Any:
+        """The same contents with more room."""
+        raise NotImplementedError
+
+    def init(self, space: Space, seed: int = 0) -> State:
+        self.require_values()
+        self.check_space(space)
+        nothing = np.empty((0, len(space.features)))
+        sequence = Sequences(space, nothing, np.empty(0, np.int64), np.zeros(2, np.int64))
+        return State(space, self._drive(self.allocate(space, 8), sequence, np.array([seed]))[0])
+
+    def predict(self, state: State, x: Floats) -> Floats:
+        belief: Floats = self.step(state, x, FROZEN)[1][0]
+        return belief
+
+    def learn(self, state: State, x: Floats, label: int | None) -> State:
+        if label is not None and label not in range(len(state.space.categories)):
+            raise InputError(f"learn takes a category's position or None, not {label!r}.")
+        memory = self.step(state, x, UNLABELED if label is None else int(label))[0]
+        return state._replace(memory=memory)
+
+    def step(self, state: State, x: Floats, label: int) -> tuple[Any, Floats]:
+        """One trial, on a copy of the memory."""
+        item = np.array(x, dtype=np.float64).reshape(1, -1)
+        if item.size != len(state.space.features):
+            raise InputError(f"An item needs {len(state.space.features)} values, not {item.size}.")
+        self.require_complete(item, lambda _: "The item")
+        memory = state.memory._make(
+            part.copy() if isinstance(part, np.ndarray) else part for part in state.memory
+        )
+        sequence = Sequences(state.space, item, np.array([label]), np.array([0, 1]))
+        return self._drive(memory, sequence, np.array([_KEEP_STATE]))
+
+    def beliefs(self, sequences: Sequences, seeds: Integers) -> Floats:
+        self.check_space(sequences.space)
+        typical_length = len(sequences.items) // len(seeds)
+        return self._drive(self.allocate(sequences.space, typical_length), sequences, seeds)[1]
+
+    def _drive(self, memory: Any, sequences: Sequences, seeds: Integers) -> tuple[Any, Floats]:
+        space, items, labels, starts = sequences
+        beliefs = np.empty((len(items), len(space.categories)))
+        advance, ignore, done = type(self).advance, self.unlabeled == "ignore", 0
+        while True:
+            done = advance(memory, (items, labels, starts, seeds, done, ignore, beliefs))
+            if done == len(items):
+                return memory, beliefs
+            memory = self.enlarge(memory)
+
+
+def widened(array: Any, columns: int) -> Any:
+    """A copy with more room on the last axis, filled with zeros."""
+    wider = np.zeros((*array.shape[:-1], columns), array.dtype)
+    wider[..., : array.shape[-1]] = array
+    return wider
+
+
+def require_ordered_features(model: Model, space: Space) -> None:
+    """Two levels can be read as 0 and 1; more have no distances between them."""
+    for feature in space.features:
+        if len(feature.levels) > 2:
+            raise InputError(
+                f"{model.name} needs distances between items, and discrete feature "
+                f"'{feature.name}' has {len(feature.levels)} unordered levels. Code it as one "
+                "0/1 column for each level, or use the rational model."
+            )

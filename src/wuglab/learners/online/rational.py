@@ -1,0 +1,281 @@
+"""The rational model: Anderson 1991, and Gibson 2015, Algorithms 3 and 4."""
+
+import math
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from wuglab import limits
+from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.space import Space
+from wuglab.errors import InputError
+from wuglab.learners.online import cluster_pool as layout
+from wuglab.learners.online.cluster_pool import Memory
+from wuglab.learners.online.compiled import CompiledModel, State, widened
+from wuglab.learners.online.prior import PseudoItems, prior_mean_parameter
+from wuglab.learners.parameters import parameter
+from wuglab.learners.sequences import Sequences
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SEARCH_PARTICLES = 16
+
+
+class Rational(CompiledModel, PseudoItems):
+    """Groups items into as many clusters as they call for, and treats the label as a feature.
+
+    >>> Rational(inference="exact").run([-1, 1, 0.2, 0.1], ["a", "b", None, None]).round(3)
+    array([[0.5  , 0.5  ],
+           [0.5, 0.5]])
+    """
+
+    name = "rational"
+    advance = layout.advance
+    takes_missing_values = True
+
+    concentration: float = parameter(
+        0.3, "alpha2: readiness to start a new cluster", search=(0.001, 100), log=True
+    )
+    coupling: float | None = parameter(
+        None,
+        "c: Anderson's form of the same thing; concentration = (1 - c) / c",
+        search=(0.01, 0.999),
+        fit=False,
+        allowed=(1e-9, 1 - 1e-9),
+    )
+    inference: str = parameter(
+        "particles",
+        "keep many partitions of the items, the best one at each step, or all of them",
+        choices=("particles", "local_map", "exact"),
+    )
+    particles: int = parameter(
+        100, "m: partitions that are kept", allowed=(1, limits.PARTICLES), integer=True
+    )
+    prior_mean: Any = prior_mean_parameter()
+    mean_strength: float = parameter(
+        1.0, "kappa0: items' worth of belief in prior_mean", search=(0.01, 100), log=True, fit=False
+    )
+    variance_strength: float = parameter(
+        1.0,
+        "2 alpha0: items' worth of belief in prior_scale",
+        search=(0.1, 100),
+        log=True,
+        fit=False,
+    )
+    label_prior: float = parameter(
+        1.0, "alpha1: prior count of each label in a cluster", search=(0.001, 100), log=True, fit=False
+    )
+    level_prior: float = parameter(
+        1.0,
+        "prior count of each level of a discrete feature in a cluster",
+        search=(0.001, 100),
+        log=True,
+        fit=False,
+    )
+
+    @property
+    def stochastic(self) -> bool:
+        return self.inference == "particles"
+
+    @property
+    def smooth(self) -> bool:
+        return self.inference == "exact"
+
+    def unused(self) -> dict[str, str]:
+        reasons = {}
+        if self.coupling is not None:
+            reasons["concentration"] = "with coupling"
+        if self.inference != "particles":
+            reasons["particles"] = f"with inference={self.inference}"
+        if self.category_means is None:
+            reasons["prior_count"] = "without category_means"
+        return reasons
+
+    def fitted_by_default(self) -> list[str]:
+        names = super().fitted_by_default()
+        if self.category_means is None:
+            names.remove("prior_scale")  # Anderson's prior stands, as in the thesis
+        return names
+
+    def for_search(self) -> Self:
+        # A number of particles that the user gives is part of their theory, and not a budget.
+        if self.stochastic and "particles" not in self.given:
+            return self.replace(particles=SEARCH_PARTICLES)
+        return self
+
+    def beliefs(self, sequences: Sequences, seeds: Integers) -> Floats:
+        if self.inference == "exact":
+            taught = np.cumsum(np.append(0, self._teaches(sequences.labels)))
+            self._require_enumerable(int(np.diff(taught[sequences.starts]).max()), sequences.space)
+        return super().beliefs(sequences, seeds)
+
+    def _teaches(self, labels: Any) -> Any:
+        return (labels != FROZEN) & ((labels != UNLABELED) | (self.unlabeled == "learn"))
+
+    def learn(self, state: State, x: Floats, label: int | None) -> State:
+        """Also records where each hypothesis put the item, which only `clusters` needs."""
+        if self.inference == "exact" and self._teaches(UNLABELED if label is None else label):
+            self._require_enumerable(int(state.memory.counters[layout.STEP]) + 1, state.space)
+        memory = super().learn(state, x, label).memory
+        taught = memory.counters[layout.STEP] > state.memory.counters[layout.STEP]
+        choices = memory.parent[:, : memory.counters[layout.HYPOTHESES]].copy() if taught else None
+        return State(state.space, memory, (*(state.history or ()), choices))
+
+    def _require_enumerable(self, trials: int, space: Space) -> None:
+        known = 0 if self.category_means is None else len(space.categories)
+        partitions = np.array([1])  # by their number of clusters beyond the known ones
+        for fitting in range(trials):
+            joins = partitions * (known + np.arange(len(partitions)))
+            partitions = np.append(joins, 0) + np.append(0, partitions)
+            if partitions.sum() > limits.EXACT_PARTITIONS:
+                raise InputError(
+                    f"inference=exact lists every partition, and can do so for {fitting} trials "
+                    f"that teach; here there are {trials:,}. Use inference=particles."
+                )
+
+    def clusters(self, state: State) -> "pd.DataFrame":
+        """The most probable partition, one row a cluster, with its posterior means.
+
+        `trials` counts from 1. `share` is the partition's own posterior probability.
+
+        >>> model = Rational(concentration=1, inference="local_map")
+        >>> learner = model.start(Space.of({"x": (-2, 2)}, ["a", "b"]))
+        >>> for x, label in [(-2, "a"), (2, "b"), (-1.7, None)]:
+        ...     _ = learner.learn(x, label)
+        >>> model.clusters(learner.state).round(2)
+        """
+        import pandas as pd
+
+        memory, space = state.memory, state.space
+        hypotheses = memory.counters[layout.HYPOTHESES]
+        best = int(memory.weight[:hypotheses].argmax())
+        places = self._places(memory, best)[:-1]
+        members: list[list[int]] = [[] for _ in places]
+        ancestor = best
+        for trial, choices in reversed(list(enumerate(state.history or (), 1))):
+            if choices is not None:
+                ancestor, slot = choices[:, ancestor]
+                members[slot].insert(0, trial)
+        pool = memory.pool[:, places]
+        table: dict[str, Any] = {"size": pool[layout.SIZE], "trials": members}
+        for feature, row in zip(space.features, memory.first_row, strict=True):
+            if feature.levels:
+                table |= _shares(f"{feature.name}=", feature.levels, pool[row:])
+            else:
+                degrees = self.variance_strength + pool[row + layout.COUNT]
+                table[f"mean_{feature.name}"] = pool[row + layout.MEAN]
+                table[f"sd_{feature.name}"] = np.sqrt(pool[row + layout.SQUARES] / degrees)
+        table |= _shares("p_", space.categories, pool[layout.LABELS :])
+        table["share"] = memory.weight[best] / memory.weight[:hypotheses].sum()
+        return pd.DataFrame(table).rename_axis("cluster")
+
+    def cluster_scores(self, state: State, x: Floats, label: int | None = None) -> Floats:
+        """Prior times likelihood of an item under each of `clusters`, and then a new cluster."""
+        memory = self.step(state, x, FROZEN)[0]
+        layout.log_densities(memory, np.array(x, dtype=np.float64).ravel())
+        best = int(memory.weight[: memory.counters[layout.HYPOTHESES]].argmax())
+        places = self._places(memory, best)
+        pool = memory.pool[:, places]
+        scores: Floats = pool[layout.SIZE] / pool[layout.SIZE].sum() * 2 ** memory.score[places]
+        if label is not None:
+            scores *= pool[layout.LABELS + layout.LEVELS + label] / pool[layout.LABELS]
+        return scores
+
+    @staticmethod
+    def _places(memory: Memory, hypothesis: int) -> Any:
+        hypotheses, width, side = memory.counters[[layout.HYPOTHESES, layout.WIDTH, layout.SIDE]]
+        places = memory.places[side, hypothesis : hypotheses * width : hypotheses]
+        return places[places != layout.NOTHING]
+
+    def allocate(self, space: Space, trials: int) -> Memory:
+        first_pool, first_row = self._first_pool(space)
+        size = {"particles": self.particles, "local_map": 1}.get(self.inference, limits.EXACT_PARTITIONS)
+        hypotheses = min(size, 128) + 2
+        clusters = 4 * hypotheses + first_pool.shape[1] + 8
+        slots = max(clusters, hypotheses * (first_pool.shape[1] + 8))
+        return Memory(
+            self.mean_strength,
+            self.variance_strength,
+            self.inference == "local_map",
+            size,
+            first_row,
+            np.array([bool(feature.levels) for feature in space.features]),
+            first_pool,
+            np.zeros(6, np.int64),
+            np.ones((len(first_pool), clusters)),
+            np.zeros(clusters),
+            np.zeros(clusters),
+            np.zeros(clusters, np.uint32),
+            np.zeros((2, clusters), np.uint32),
+            np.zeros(hypotheses),
+            np.zeros(hypotheses, np.uint32),
+            np.zeros((2, hypotheses), np.uint32),
+            np.zeros((2, slots), np.uint32),
+            np.zeros(slots),
+            np.zeros(slots, np.uint64),
+        )
+
+    def enlarge(self, memory: Memory) -> Memory:
+        hypotheses, slots, clusters = map(int, layout.room_needed.py_func(memory))  # type: ignore[attr-defined]
+        clusters = max(len(memory.mass), clusters * 3 // 2 + 8)
+        slots = max(len(memory.candidates), clusters, slots * 3 // 2)
+        if 24 * slots + 8 * clusters * (len(memory.pool) + 4) > limits.RATIONAL_STATE_BYTES:
+            raise InputError(
+                f"{self!r} needs over {limits.RATIONAL_STATE_BYTES / 1e9:g} GB for "
+                f"{hypotheses:,} partitions of up to {memory.counters[layout.WIDTH]:,} clusters. "
+                "Use fewer particles, or a lower concentration."
+            )
+        room = {
+            **dict.fromkeys(("pool", "mass", "score", "child", "free"), clusters),
+            **dict.fromkeys(("weight", "kept", "parent"), max(len(memory.weight), hypotheses + 2)),
+            **dict.fromkeys(("places", "candidates", "shares"), slots),
+        }
+        return memory._replace(
+            **{name: widened(getattr(memory, name), size) for name, size in room.items()}
+        )
+
+    def _first_pool(self, space: Space) -> tuple[Floats, Integers]:
+        """NOTHING and NEW hold the prior. With prior knowledge, a cluster a category follows."""
+        categories = len(space.categories)
+        known = 0 if self.category_means is None else categories
+        count = np.array([0.0, 0.0] + [self.prior_count] * known)
+        middle, scale = self.array("prior_mean", space), self.array("prior_scale", space)
+        means = np.tile(middle, (len(count), 1))
+        if known:
+            means[2:] = self.array("category_means", space)
+
+        size = count.copy()
+        size[layout.NEW] = self._concentration
+        rows = [size, count + categories * self.label_prior]
+        rows += list(self.label_prior + count * np.eye(categories, len(count), 2))
+        first_row = []
+        strength, degrees = self.mean_strength + count, self.variance_strength + count
+        gamma = np.exp([math.lgamma((v + 1) / 2) - math.lgamma(v / 2) for v in degrees.tolist()])
+        for feature, centre, spread, mean in zip(
+            space.features, middle, scale, means.T, strict=True
+        ):
+            first_row.append(len(rows))
+            levels = len(feature.levels)
+            if levels:
+                # A two-level feature's mean is its share of the second level. More have no mean.
+                second = mean.clip(0, 1)
+                shares = [1 - second, second] if levels == 2 else [1 / levels] * levels
+                rows.append(count + levels * self.level_prior)
+                rows += [self.level_prior + count * share for share in shares]
+            else:
+                pull = count / strength * (mean - centre)
+                squares = degrees * spread**2 + self.mean_strength * pull * (mean - centre)
+                rows += [count, centre + pull, squares, gamma]
+        return np.array(rows), np.array(first_row)
+
+    @property
+    def _concentration(self) -> float:
+        return self.concentration if self.coupling is None else (1 - self.coupling) / self.coupling
+
+
+def _shares(prefix: str, levels: tuple[Any, ...], block: Floats) -> dict[str, Floats]:
+    return {
+        f"{prefix}{level}": block[layout.LEVELS + place] / block[layout.TOTAL]
+        for place, level in enumerate(levels)
+    }

@@ -1,0 +1,48 @@
+"""Learning from an unlabeled item by taking one's own prediction as its label."""
+
+from wuglab.data.arrays import UNLABELED, Floats
+from wuglab.learners.jit import inlined
+from wuglab.learners.online.compiled import CompiledModel
+from wuglab.learners.parameters import parameter
+
+# Beliefs this close are a tie, so that neither rounding nor category names pick the winner.
+TIE = 1e-12
+
+
+class SelfTraining(CompiledModel):
+    unlabeled_weight: float = parameter(
+        1.0,
+        "w: what an unlabeled item counts for, against 1 for a labeled one",
+        search=(0.001, 10),
+        log=True,
+        allowed=(0, 1e100),
+    )
+    self_label: str = parameter(
+        "soft",
+        "an unlabeled item is shared among the categories, or goes to the likeliest",
+        choices=("soft", "hard"),
+    )
+
+    @property
+    def smooth(self) -> bool:
+        return self.self_label == "soft" or self.unlabeled == "ignore"
+
+    def unused(self) -> dict[str, str]:
+        if self.unlabeled == "ignore":
+            return {"unlabeled_weight": "with unlabeled=ignore"}
+        return {}
+
+
+@inlined
+def share(category: int, label: int, belief: Floats, unlabeled_weight: float, hard: bool) -> float:
+    """How much of this trial's item a category receives."""
+    if label != UNLABELED:
+        return 1.0 if category == label else 0.0
+    if not hard:
+        return unlabeled_weight * belief[category]  # type: ignore[no-any-return]
+    best, winners = 0.0, 0
+    for other in belief:
+        best = max(best, other)
+    for other in belief:
+        winners += other >= best - TIE
+    return unlabeled_weight / winners if belief[category] >= best - TIE else 0.0

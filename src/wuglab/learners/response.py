@@ -1,0 +1,51 @@
+"""The response rule: from what a learner believes to what a person says.
+
+    P(k) = lapse / K + (1 - lapse) * normalised(bias[k] * belief[k] ** determinism)
+
+It stands apart from the learner, so its parameters can be refitted without learning again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wuglab.data.arrays import Floats
+from wuglab.learners.jit import kernel
+from wuglab.learners.vector_math import LN_2, log2
+
+# A response that a model calls impossible costs 690 nats, and not infinity.
+SMALLEST_PROBABILITY = 1e-300
+
+
+class ResponseRule(NamedTuple):
+    lapse: float
+    determinism: float
+    bias: Floats | None
+
+    def apply(self, beliefs: Floats) -> Floats:
+        """Response probabilities from (trials, categories) beliefs."""
+        choice = self.before_lapse(beliefs)
+        if self.lapse == 0:
+            return choice
+        return self.lapse / beliefs.shape[1] + (1 - self.lapse) * choice
+
+    def before_lapse(self, beliefs: Floats) -> Floats:
+        if self.determinism == 1 and self.bias is None:
+            return beliefs
+        # Reducing over categories is fast only when each is a long, contiguous row.
+        strength = np.array(beliefs.T, order="C")
+        if self.determinism != 1:
+            strength /= strength.max(axis=0)  # or a high power would underflow every category
+            strength **= self.determinism
+        if self.bias is not None:
+            strength *= self.bias[:, None]
+        strength /= strength.sum(axis=0)
+        return strength.T
+
+
+@kernel
+def log_with_lapse(chosen: Floats, lapse: float, categories: int, out: Floats) -> None:
+    """Log probabilities of responses, given their probabilities before any lapse."""
+    guess = lapse / categories + SMALLEST_PROBABILITY
+    for trial in range(len(chosen)):
+        out[trial] = LN_2 * log2(guess + (1 - lapse) * chosen[trial])

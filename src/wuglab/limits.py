@@ -1,0 +1,15 @@
+"""Sizes past which wuglab refuses at once. docs/limits.md lists them."""
+
+FILE_BYTES = 1_000_000_000
+ROWS = 5_000_000
+TRIALS_PER_PARTICIPANT = 100_000
+FEATURES = 200
+CATEGORIES = 100
+FEATURE_LEVELS = 100
+FEATURE_MAGNITUDE = 1e100  # squares of larger values overflow
+PARTICLES = 100_000
+EXACT_PARTITIONS = 1_000_000  # 11 trials, or fewer with prior knowledge
+RATIONAL_STATE_BYTES = 2_000_000_000
+FREE_PARAMETERS = 120
+GRID_POINTS = 100_000
+SPEC_CHARACTERS = 10_000

@@ -1,0 +1,1 @@
+"""A design and a model give the same tables that people produce."""
