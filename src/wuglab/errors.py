@@ -1,7 +1,11 @@
 """The one error that users can put right themselves."""
 
-from collections.abc import Iterable
+import sysconfig
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -21,3 +25,18 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     close = get_close_matches(str(name), texts, n=1)
     guess = f"Did you mean '{close[0]}'? " if close else ""
     return f"{guess}Choose from: {listed(texts)}."
+
+
+@contextmanager
+def users_code(name: str) -> Iterator[None]:
+    """Report a failure in a user's own model by their line, and not by a traceback through ours."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        ours = (str(Path(__file__).parent), *map(sysconfig.get_path, ("stdlib", "purelib")), "<f")
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+        place = f" at {theirs[-1].filename}, line {theirs[-1].lineno}" if theirs else ""
+        raise InputError(f"{name} failed{place}: {type(error).__name__}: {error}") from error

@@ -2,16 +2,18 @@
 
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
 from wuglab.data.space import Space
-from wuglab.errors import InputError, suggestion
+from wuglab.errors import InputError, suggestion, users_code
 from wuglab.learners.parameters import FIT, Parameter, parameter
 from wuglab.learners.response import ResponseRule
-from wuglab.learners.sequences import Sequences, label_codes, one_sequence
+from wuglab.data.sequences import Sequences
+from wuglab.learners.inputs import label_codes, one_sequence
 
 RESPONSE_PARAMETERS = ("lapse", "determinism", "bias")
 
@@ -48,7 +50,7 @@ class Model:
         per="category",
     )
     lapse: float = parameter(
-        0.0, "share of responses that are guesses", search=(0.0, 1.0), allowed=(0, 1)
+        0.0, "share of responses that are guesses", search=(0, 1), log=True, allowed=(0, 1)
     )
     determinism: float = parameter(
         1.0,
@@ -73,15 +75,15 @@ class Model:
 
     def init(self, space: Space, seed: int) -> Any:
         """The state before the first trial. Any randomness must come from `seed`."""
-        raise NotImplementedError
+        raise InputError(f"{self.name} needs the method init(self, space, seed).")
 
     def predict(self, state: Any, x: Floats) -> Any:
         """One probability for each category, before the response rule. The state stays as it is."""
-        raise NotImplementedError
+        raise InputError(f"{self.name} needs the method predict(self, state, x).")
 
     def learn(self, state: Any, x: Floats, label: int | None) -> Any:
         """The state after item `x`. `label` is the shown category's position, or None."""
-        raise NotImplementedError
+        raise InputError(f"{self.name} needs the method learn(self, state, x, label).")
 
     # What a model may say about itself. The defaults suit most.
 
@@ -98,6 +100,15 @@ class Model:
     def smooth(self) -> bool:
         """Whether predictions change smoothly with the parameters, so that slopes can be used."""
         return not self.stochastic
+
+    @property
+    def runs_to_average(self) -> int:
+        """How many seeds a search averages predictions over."""
+        return 8 if self.stochastic else 1
+
+    @property
+    def learns_from_unlabeled(self) -> bool:
+        return self.unlabeled == "learn"
 
     def unused(self) -> dict[str, str]:
         """Parameters that have no effect with these settings, each with the reason."""
@@ -182,17 +193,18 @@ class Model:
         space, items, labels, starts = sequences
         beliefs = np.empty((len(items), len(space.categories)))
         for first, end, seed in zip(starts[:-1], starts[1:], seeds.tolist(), strict=True):
-            learner = Learner(self, space, seed)
             # A model may keep or change the item that it is handed.
             asked, taught = items[first:end].copy(), items[first:end].copy()
-            for step, label in enumerate(labels[first:end].tolist()):
-                beliefs[first + step] = learner.believe(asked[step])
-                learner.teach(taught[step], label)
+            with users_code(repr(self)):
+                learner = Learner(self, space, seed)
+                for step, label in enumerate(labels[first:end].tolist()):
+                    beliefs[first + step] = learner.believe(asked[step])
+                    learner.teach(taught[step], label)
         return _validated(self, beliefs)
 
     def require_values(self) -> None:
         for name, value in self.given.items():
-            if value is FIT or (isinstance(value, str) and value == FIT):
+            if value == FIT:
                 raise InputError(
                     f"{self.name}: {name}=fit needs responses to fit to. "
                     "Give a value, or use compare."
@@ -297,23 +309,27 @@ def _validated(model: Model, beliefs: Floats) -> Floats:
 def _declared_parameters(cls: type[Model]) -> dict[str, Parameter]:
     """Collect declarations, and leave each one's default in its place on the class."""
     own = {}
+    inherited: dict[str, Parameter] = {}
+    for base in cls.__mro__[1:]:
+        for name, declared in vars(base).get("parameters", {}).items():
+            if name in vars(base):
+                inherited.setdefault(name, declared)
     annotations = inspect.get_annotations(cls)
     for name, value in list(vars(cls).items()):
         plain_field = name in annotations and "ClassVar" not in str(annotations[name])
-        if name.startswith("_") or not (isinstance(value, Parameter) or plain_field):
-            continue
         if not isinstance(value, Parameter):
-            value = Parameter(value, integer=annotations[name] in (int, "int"))
+            if name in inherited:
+                value = replace(inherited[name], default=value)
+            elif plain_field and not name.startswith("_") and not hasattr(Model, name):
+                value = Parameter(value, integer=annotations[name] in (int, "int"))
+            else:
+                continue
         own[name] = value
         # A default that is a share of the range is known only with the space.
         setattr(cls, name, value.default if value.unit == "plain" else None)
-    inherited = {
-        name: declared
-        for base in cls.__mro__[1:]
-        for name, declared in vars(base).get("parameters", {}).items()
-        if name not in own
-    }
-    return own | inherited
+    # The model's own come first in listings, and those that every model has last.
+    names = sorted(own | inherited, key=lambda name: name in vars(Model).get("parameters", ()))
+    return {name: own.get(name) or inherited[name] for name in names}
 
 
 def _spec_text(value: Any) -> str:

@@ -34,10 +34,8 @@ class Parameter:
     integer: bool = False
 
     def __post_init__(self) -> None:
-        if self.search and not (0 if self.log else -math.inf) < self.search[0] < self.search[1]:
-            raise InputError(
-                f"search={self.search} must be (low, high), and above zero with log=True."
-            )
+        if self.search and not -math.inf < self.search[0] < self.search[1] < math.inf:
+            raise InputError(f"search={self.search} must be finite, with the lower end first.")
 
     @property
     def is_array(self) -> bool:
@@ -151,8 +149,8 @@ def parameter(
 ) -> Any:
     """Declare a parameter in a model's class body.
 
-    `search` is the range in which fitting looks, on a log scale if `log`. A parameter that has one
-    is fitted unless the user gives a value; with `fit=False`, only when they write `name=fit`.
+    `search` is the range in which fitting looks, on a log scale if `log` (linear close to zero, if
+    the range includes it). A parameter that has a range is fitted unless the user gives a value; with `fit=False`, only when they write `name=fit`.
     `allowed` bounds what a user may give, and `choices` makes it one of a few words.
 
     With a `unit` of "length", "position" or "slope", users give values in the data's units, while
@@ -160,6 +158,6 @@ def parameter(
     a value, and `per="contrast"` each but the first. Read these with `Model.array`.
     """
     if allowed is None:
-        allowed = POSITIVE if log else (-math.inf, math.inf)
+        allowed = POSITIVE if log and search and search[0] > 0 else (-math.inf, math.inf)
     fit = search is not None if fit is None else fit
     return Parameter(default, doc, search, log, fit, allowed, choices, unit, per, integer)

@@ -10,7 +10,7 @@ from wuglab.data.space import Space
 from wuglab.errors import InputError
 from wuglab.learners.jit import inlined, template
 from wuglab.learners.model import Model
-from wuglab.learners.sequences import Sequences
+from wuglab.data.sequences import Sequences
 from wuglab.learners.vector_math import exp2
 
 _KEEP_STATE = -1  # in place of a seed: carry on from what has been learned

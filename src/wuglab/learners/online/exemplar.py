@@ -7,6 +7,7 @@ import numpy as np
 
 from wuglab.data.arrays import UNLABELED, Floats, Integers
 from wuglab.data.space import Space
+from wuglab.learners.blocks import BLOCK
 from wuglab.learners.jit import inlined, kernel
 from wuglab.learners.online.compiled import drive, require_ordered_features, widened
 from wuglab.learners.online.prior import PseudoItems
@@ -15,9 +16,7 @@ from wuglab.learners.parameters import parameter
 from wuglab.learners.vector_math import LOG2_E, exp2, from_bits, to_bits
 
 _STORED, _NEAREST = range(2)
-_FAR = 1e300
-# Scanning whole blocks, with unused places far away, spares the loops a slow scalar remainder.
-_BLOCK = 8
+_FAR = 1e300  # where unused places lie, so that loops can scan whole blocks
 
 
 class Memory(NamedTuple):
@@ -48,7 +47,7 @@ def _reset(memory: Memory, _seed: int) -> None:
 
 @inlined
 def _is_full(memory: Memory) -> bool:
-    return memory.counters[_STORED] + _BLOCK > len(memory.distance)  # type: ignore[no-any-return]
+    return memory.counters[_STORED] + BLOCK > len(memory.distance)  # type: ignore[no-any-return]
 
 
 @inlined
@@ -56,7 +55,7 @@ def _predict(memory: Memory, item: Floats, belief: Floats) -> None:
     """Equation 2.5, relative to the nearest exemplar so that a narrow kernel cannot underflow."""
     exemplars, weights = memory.exemplars, memory.weights
     distance, similarity = memory.distance, memory.similarity
-    scanned = (memory.counters[_STORED] + _BLOCK - 1) // _BLOCK * _BLOCK
+    scanned = (memory.counters[_STORED] + BLOCK - 1) // BLOCK * BLOCK
     nearest_bits = to_bits(_FAR)
     for feature in range(len(item)):
         value, scale = item[feature], memory.scale[feature]
@@ -106,7 +105,7 @@ def _learn(memory: Memory, item: Floats, label: int, belief: Floats) -> None:
     place = 0
     if memory.counters[_NEAREST] == 0:
         # A repeated item adds to its exemplar's weights, so time grows with distinct items only.
-        for other in range((stored + _BLOCK - 1) // _BLOCK * _BLOCK):
+        for other in range((stored + BLOCK - 1) // BLOCK * BLOCK):
             place = max(place, other if memory.distance[other] == 0 else 0)
     else:
         place = stored
@@ -156,7 +155,7 @@ class Exemplar(SelfTraining, PseudoItems):
             prior = self.array("category_means", space)
             width = np.hypot(bandwidth, self.array("prior_scale", space))
             precision, offset = LOG2_E / 2 / width**2, float(np.log2(width / bandwidth).sum())
-        room = (trials // _BLOCK + 2) * _BLOCK
+        room = (trials // BLOCK + 2) * BLOCK
         return Memory(
             self.unlabeled_weight,
             self.self_label == "hard",

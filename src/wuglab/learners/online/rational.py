@@ -9,12 +9,13 @@ from wuglab import limits
 from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
 from wuglab.data.space import Space
 from wuglab.errors import InputError
+from wuglab.learners.blocks import BLOCK
 from wuglab.learners.online import cluster_pool as layout
 from wuglab.learners.online.cluster_pool import Memory
 from wuglab.learners.online.compiled import CompiledModel, State, widened
 from wuglab.learners.online.prior import PseudoItems, prior_mean_parameter
 from wuglab.learners.parameters import parameter
-from wuglab.learners.sequences import Sequences
+from wuglab.data.sequences import Sequences
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,6 +83,10 @@ class Rational(CompiledModel, PseudoItems):
     def smooth(self) -> bool:
         return self.inference == "exact"
 
+    @property
+    def runs_to_average(self) -> int:
+        return math.ceil(SEARCH_PARTICLES / self.particles) if self.stochastic else 1
+
     def unused(self) -> dict[str, str]:
         reasons = {}
         if self.coupling is not None:
@@ -118,8 +123,11 @@ class Rational(CompiledModel, PseudoItems):
         if self.inference == "exact" and self._teaches(UNLABELED if label is None else label):
             self._require_enumerable(int(state.memory.counters[layout.STEP]) + 1, state.space)
         memory = super().learn(state, x, label).memory
-        taught = memory.counters[layout.STEP] > state.memory.counters[layout.STEP]
-        choices = memory.parent[:, : memory.counters[layout.HYPOTHESES]].copy() if taught else None
+        choices = None
+        if memory.counters[layout.STEP] > state.memory.counters[layout.STEP]:
+            survivors, side = memory.counters[[layout.HYPOTHESES, layout.SIDE]]
+            parents = memory.parent[:survivors]
+            choices = np.array([parents, memory.kept[:survivors] - memory.starts[1 - side, parents]])
         return State(state.space, memory, (*(state.history or ()), choices))
 
     def _require_enumerable(self, trials: int, space: Space) -> None:
@@ -159,7 +167,7 @@ class Rational(CompiledModel, PseudoItems):
                 members[slot].insert(0, trial)
         pool = memory.pool[:, places]
         table: dict[str, Any] = {"size": pool[layout.SIZE], "trials": members}
-        for feature, row in zip(space.features, memory.first_row, strict=True):
+        for feature, row in zip(space.features, memory.first_row[:-1], strict=True):
             if feature.levels:
                 table |= _shares(f"{feature.name}=", feature.levels, pool[row:])
             else:
@@ -184,16 +192,15 @@ class Rational(CompiledModel, PseudoItems):
 
     @staticmethod
     def _places(memory: Memory, hypothesis: int) -> Any:
-        hypotheses, width, side = memory.counters[[layout.HYPOTHESES, layout.WIDTH, layout.SIDE]]
-        places = memory.places[side, hypothesis : hypotheses * width : hypotheses]
-        return places[places != layout.NOTHING]
+        side = memory.counters[layout.SIDE]
+        return memory.places[side, slice(*memory.starts[side, hypothesis : hypothesis + 2])]
 
     def allocate(self, space: Space, trials: int) -> Memory:
         first_pool, first_row = self._first_pool(space)
         size = {"particles": self.particles, "local_map": 1}.get(self.inference, limits.EXACT_PARTITIONS)
         hypotheses = min(size, 128) + 2
-        clusters = 4 * hypotheses + first_pool.shape[1] + 8
-        slots = max(clusters, hypotheses * (first_pool.shape[1] + 8))
+        clusters = 6 * hypotheses + first_pool.shape[1] + BLOCK
+        slots = hypotheses * (first_pool.shape[1] + 16)
         return Memory(
             self.mean_strength,
             self.variance_strength,
@@ -202,7 +209,7 @@ class Rational(CompiledModel, PseudoItems):
             first_row,
             np.array([bool(feature.levels) for feature in space.features]),
             first_pool,
-            np.zeros(6, np.int64),
+            np.zeros(7, np.int64),
             np.ones((len(first_pool), clusters)),
             np.zeros(clusters),
             np.zeros(clusters),
@@ -210,45 +217,47 @@ class Rational(CompiledModel, PseudoItems):
             np.zeros((2, clusters), np.uint32),
             np.zeros(hypotheses),
             np.zeros(hypotheses, np.uint32),
+            np.zeros(hypotheses, np.uint32),
             np.zeros((2, hypotheses), np.uint32),
             np.zeros((2, slots), np.uint32),
+            np.zeros(slots, np.uint32),
             np.zeros(slots),
             np.zeros(slots, np.uint64),
         )
 
     def enlarge(self, memory: Memory) -> Memory:
         hypotheses, slots, clusters = map(int, layout.room_needed.py_func(memory))  # type: ignore[attr-defined]
-        clusters = max(len(memory.mass), clusters * 3 // 2 + 8)
-        slots = max(len(memory.candidates), clusters, slots * 3 // 2)
-        if 24 * slots + 8 * clusters * (len(memory.pool) + 4) > limits.RATIONAL_STATE_BYTES:
+        clusters = max(len(memory.mass), clusters * 5 // 4)
+        slots = max(len(memory.owner), slots * 5 // 4)
+        if 28 * slots + 8 * clusters * (len(memory.pool) + 4) > limits.RATIONAL_STATE_BYTES:
             raise InputError(
                 f"{self!r} needs over {limits.RATIONAL_STATE_BYTES / 1e9:g} GB for "
                 f"{hypotheses:,} partitions of up to {memory.counters[layout.WIDTH]:,} clusters. "
                 "Use fewer particles, or a lower concentration."
             )
         room = {
-            **dict.fromkeys(("pool", "mass", "score", "child", "free"), clusters),
-            **dict.fromkeys(("weight", "kept", "parent"), max(len(memory.weight), hypotheses + 2)),
-            **dict.fromkeys(("places", "candidates", "shares"), slots),
+            **dict.fromkeys(("pool", "mass", "score", "child", "births"), clusters),
+            **dict.fromkeys(("weight", "kept", "parent", "starts"), max(len(memory.weight), hypotheses)),
+            **dict.fromkeys(("places", "owner", "slot_weight", "shares"), slots),
         }
         return memory._replace(
             **{name: widened(getattr(memory, name), size) for name, size in room.items()}
         )
 
     def _first_pool(self, space: Space) -> tuple[Floats, Integers]:
-        """NOTHING and NEW hold the prior. With prior knowledge, a cluster a category follows."""
+        """NEW holds the prior. With prior knowledge, a cluster a category follows."""
         categories = len(space.categories)
         known = 0 if self.category_means is None else categories
-        count = np.array([0.0, 0.0] + [self.prior_count] * known)
+        count = np.array([0.0] + [self.prior_count] * known)
         middle, scale = self.array("prior_mean", space), self.array("prior_scale", space)
         means = np.tile(middle, (len(count), 1))
         if known:
-            means[2:] = self.array("category_means", space)
+            means[1:] = self.array("category_means", space)
 
         size = count.copy()
         size[layout.NEW] = self._concentration
         rows = [size, count + categories * self.label_prior]
-        rows += list(self.label_prior + count * np.eye(categories, len(count), 2))
+        rows += list(self.label_prior + count * np.eye(categories, len(count), 1))
         first_row = []
         strength, degrees = self.mean_strength + count, self.variance_strength + count
         gamma = np.exp([math.lgamma((v + 1) / 2) - math.lgamma(v / 2) for v in degrees.tolist()])
@@ -267,7 +276,7 @@ class Rational(CompiledModel, PseudoItems):
                 pull = count / strength * (mean - centre)
                 squares = degrees * spread**2 + self.mean_strength * pull * (mean - centre)
                 rows += [count, centre + pull, squares, gamma]
-        return np.array(rows), np.array(first_row)
+        return np.array(rows), np.array([*first_row, len(rows)])
 
     @property
     def _concentration(self) -> float:

@@ -1,8 +1,4 @@
-"""Choosing which hypotheses survive a trial.
-
-Candidate weights are a flat array, slot by slot: candidate `slot * hypotheses + hypothesis`.
-They sum to 1.
-"""
+"""Choosing which hypotheses survive a trial, from candidates whose weights sum to 1."""
 
 from typing import Any
 
@@ -51,7 +47,7 @@ def threshold(weights: Floats, size: int) -> float:
 
 @inlined
 def keep_distinct(
-    weights: Floats, hypotheses: int, size: int, cut: float, draw: float, shares: Any, kept: Any
+    weights: Floats, size: int, cut: float, draw: float, shares: Any, kept: Any
 ) -> int:
     """Fearnhead and Clifford 2003: weights above the cut all survive, and the rest are sampled
     systematically, so no survivor is a copy of another. Returns how many there are."""
@@ -63,11 +59,7 @@ def keep_distinct(
     # In fixed point, the running total's whole part is the place of the next survivor. Each
     # candidate claims that place, and keeps it only if its share moves the total on.
     total = np.uint64(draw * _ONE)
-    end, stride = np.uint64(len(weights)), np.uint64(hypotheses)
-    for hypothesis in range(stride):
-        place = np.uint64(hypothesis)
-        while place < end:
-            kept[total >> np.uint64(_FRACTION_BITS)] = place
-            total += shares[place]
-            place += stride
+    for candidate in range(len(weights)):
+        kept[total >> np.uint64(_FRACTION_BITS)] = candidate
+        total += shares[candidate]
     return min(size, np.int64(total >> np.uint64(_FRACTION_BITS)))  # type: ignore[return-value]

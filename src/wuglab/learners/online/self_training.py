@@ -13,7 +13,7 @@ class SelfTraining(CompiledModel):
     unlabeled_weight: float = parameter(
         1.0,
         "w: what an unlabeled item counts for, against 1 for a labeled one",
-        search=(0.001, 10),
+        search=(0, 50),
         log=True,
         allowed=(0, 1e100),
     )
@@ -26,6 +26,10 @@ class SelfTraining(CompiledModel):
     @property
     def smooth(self) -> bool:
         return self.self_label == "soft" or self.unlabeled == "ignore"
+
+    @property
+    def learns_from_unlabeled(self) -> bool:
+        return self.unlabeled == "learn" and self.unlabeled_weight != 0
 
     def unused(self) -> dict[str, str]:
         if self.unlabeled == "ignore":

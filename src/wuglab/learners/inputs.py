@@ -1,24 +1,16 @@
 """Trials in the form that learners take, from whatever users pass to `Model.run`."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from wuglab import limits
 from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.sequences import Sequences
 from wuglab.data.space import Feature, Space, as_table, in_order, is_missing
 from wuglab.errors import InputError, suggestion
 from wuglab.learners.jit import kernel
-
-
-class Sequences(NamedTuple):
-    """Participants' trials, end to end. Participant i has rows starts[i] to starts[i + 1]."""
-
-    space: Space
-    items: Floats
-    labels: Integers
-    starts: Integers
 
 
 def one_sequence(

@@ -1,0 +1,63 @@
+"""When two cells name the same thing: `A` and `a `, `1` and `1.0`, but not `01` and `1`."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wuglab.data.arrays import Integers
+
+MISSING = frozenset({"", "na", "nan", "none", "null", "n/a", "#n/a", "<na>"})
+
+_PADDED_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))[.,](\d*?)0*")
+_GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
+
+
+def spelling(value: Any) -> str:
+    text = unicodedata.normalize("NFC", str(value)).strip().replace("\N{MINUS SIGN}", "-")
+    number = _PADDED_NUMBER.fullmatch(text)
+    if number:
+        return f"{number[1]}.{number[2]}" if number[2] else number[1]
+    return _GUARDED_FORMULA.sub("", text)
+
+
+def key(value: Any) -> str:
+    return spelling(value).casefold()
+
+
+def natural_order(name: str) -> tuple[int, float, str]:
+    """Numbers by value, then text alphabetically."""
+    try:
+        return (0, float(name), name) if np.isfinite(float(name)) else (1, 0, name.casefold())
+    except ValueError:
+        return 1, 0, name.casefold()
+
+
+class Names(NamedTuple):
+    """A column of names, as each row's place in a sorted list. An empty cell has place -1."""
+
+    codes: Integers
+    names: list[str]
+
+    @classmethod
+    def of(cls, cells: Any, never_missing: Collection[str] = ()) -> "Names":
+        """Each name takes its commonest spelling."""
+        codes, values = pd.factorize(cells)
+        counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:].tolist()
+        texts = [spelling(value) for value in values.tolist()]
+        missing = MISSING - {key(name) for name in never_missing}
+        commonest = {text.casefold(): text for _, text in sorted(zip(counts, texts, strict=True))}
+        names = sorted((commonest[each] for each in commonest.keys() - missing), key=natural_order)
+        return cls(codes, texts).among(names)
+
+    def among(self, names: list[str]) -> "Names":
+        """The same rows against another list, in which a name that is absent has place -1."""
+        place = {name.casefold(): index for index, name in enumerate(names)}
+        lookup = np.array([place.get(name.casefold(), -1) for name in self.names] + [-1])
+        return Names(lookup[self.codes], names)
+
+    def column(self) -> Any:
+        return pd.Categorical.from_codes(self.codes, pd.Index(self.names, dtype=object))

@@ -1,0 +1,312 @@
+"""From a user's table to validated trials. What is ambiguous is refused, never guessed."""
+
+import re
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from wuglab import limits
+from wuglab.data.arrays import NO_RESPONSE, Flags, Floats, Integers
+from wuglab.data.layout import ROLES, Layout, ReadOptions, is_standard_feature
+from wuglab.data.names import Names, key
+from wuglab.data.rows import FILE, Rows, Sources
+from wuglab.data.sequences import Sequences
+from wuglab.data.space import Feature, Space
+from wuglab.data.trials import Reading, Trials
+from wuglab.errors import InputError, listed, suggestion
+
+CLASSIFY = "classify"
+TASKS = (CLASSIFY, "observe", "one-back", "slider")
+
+_LIKE_PARTICIPANT = re.compile(
+    r"(subj|participant|ppt|worker|prolific|person|observer|listener).*|(p|s|sub|pp|user)_?(id)?|id"
+)
+# With fewer responses than this, a label that nobody gave back is no sign of a mistake.
+_ENOUGH_RESPONSES = 50
+
+
+def read_trials(sources: Sources, **options: Unpack[ReadOptions]) -> Trials:
+    """Read one or several files or data frames. docs/data.md describes the options."""
+    layout = Layout.of(**options)
+    rows = Rows(sources, layout)
+    feature_names = _feature_names(rows)
+    columns = _role_columns(rows)
+    _drop_other_rows(rows, feature_names, columns)
+
+    participants = _required(rows, columns, "participant")
+    conditions = rows.names(columns["condition"])
+    order, trial_numbers = _trial_order(rows, columns, participants)
+    starts = np.append(0, np.cumsum(np.bincount(participants.codes)))
+    _check_participants(rows, participants, conditions, order, starts)
+
+    shown = rows.passing(layout.labeled_when)
+    labels = _only(rows.names(columns["label"], valid=layout.categories), shown)
+    answers = rows.names(columns["response"], valid=layout.categories)
+    unscored = _unscored(rows, columns, answers)
+    scored = unscored.isna().to_numpy()
+    responses = _only(answers, scored)
+    categories = _categories(rows, labels, responses)
+    labels, responses = labels.among(categories), responses.among(categories)
+    features, values = zip(*(_feature(rows, name) for name in feature_names), strict=True)
+    space = Space(features, tuple(categories))
+
+    table = {
+        "participant": participants.column(),
+        "condition": conditions.column(),
+        "trial": trial_numbers,
+        **({"phase": rows.names(columns["phase"]).column()} if columns["phase"] else {}),
+        **{f.name: _feature_column(f, v) for f, v in zip(features, values, strict=True)},
+        "label": labels.column(),
+        "response": np.where(scored, responses.column(), answers.column()),
+    }
+    if columns["simulated"]:
+        marks = rows.names(columns["simulated"])
+        table["simulated"] = marks.among(["true", "1", "yes"]).codes >= 0
+    reading = Reading(rows.read, dict(rows.dropped), _notes(columns, features, values))
+    return Trials(
+        _with_other_columns(table, rows).iloc[order].reset_index(drop=True),
+        Sequences(space, np.column_stack(values)[order], labels.codes[order], starts),
+        responses.codes[order],
+        participants.names,
+        [[*conditions.names, ""][code] for code in conditions.codes[order[starts[:-1]]]],
+        unscored.iloc[order],
+        rows.origins().iloc[order],
+        reading,
+    )
+
+
+def _feature_names(rows: Rows) -> list[str]:
+    first = rows.sources[0]
+    headers = {key(header) for cells in rows.sources for header in cells.frame.columns}
+    names = rows.layout.features or sorted(
+        filter(is_standard_feature, headers), key=lambda name: int(name[1:] or -1)
+    )
+    if not names:
+        raise InputError(
+            f"{first.source} has no feature column (x, or x1, x2, ...). Name yours with "
+            f"--features. Its columns are: {listed(filter(None, first.frame.columns))}."
+        )
+    if not rows.layout.features and names[0] == "x" and len(names) > 1:
+        raise InputError(
+            f"{first.source} has the columns {listed(names)}. Say which are the features, with "
+            "--features."
+        )
+    if len(names) > limits.FEATURES:
+        raise InputError(f"There are {len(names):,} features; the limit is {limits.FEATURES}.")
+    for name in names:
+        if key(name) in ROLES:
+            raise InputError(f"--features {name}: that name is a role's. Rename the column.")
+    for option, named in (("--discrete", rows.layout.discrete), ("--range", rows.layout.ranges)):
+        for name in named:
+            if name and key(name) not in map(key, names):
+                raise InputError(f"{option}: '{name}' is not a feature. {suggestion(name, names)}")
+    return names
+
+
+def _role_columns(rows: Rows) -> dict[str, list[str]]:
+    given = rows.layout.columns
+    columns = {role: given.get(role, [role] if rows.has(role) else []) for role in ROLES}
+    for role, names in given.items():
+        for name in names:
+            rows.cells(name, f"--columns {role}={name} names it. ")
+    if "label" not in given:
+        rows.cells(
+            "label",
+            "Name the column of shown labels with --columns label=COLUMN, or give "
+            "--columns label= if none was ever shown. ",
+        )
+    if not columns["participant"] and "participant" not in given:
+        for cells in rows.sources:
+            for header in cells.frame.columns:
+                if _LIKE_PARTICIPANT.fullmatch(key(header)) and key(header) not in map(
+                    key, rows.layout.features
+                ):
+                    raise InputError(
+                        f"{cells.source} has no column 'participant'. If '{header}' identifies "
+                        f"people, add --columns 'participant={header}'. If each file is one "
+                        f"person, add --columns participant={FILE}."
+                    )
+    columns["participant"] = columns["participant"] or [FILE]
+    return columns
+
+
+def _drop_other_rows(rows: Rows, features: list[str], columns: dict[str, list[str]]) -> None:
+    passing = rows.passing(rows.layout.where)
+    empty = rows.names(columns["label"], valid=rows.layout.categories).codes < 0
+    for name in [*features, *columns["response"]]:
+        empty[empty] = Names.of(rows.cells(name, "Name features with --features. ")[empty]).codes < 0
+    rows.drop(empty, "no feature, label or response")
+    rows.drop(~passing[~empty], f"left out by {listed(rows.layout.where)}")
+    if not len(rows):
+        reasons = "".join(f" {count:,} rows: {reason}." for reason, count in rows.dropped.items())
+        raise InputError(f"There are no trials in {listed(rows.read)}.{reasons}")
+
+
+def _required(rows: Rows, columns: dict[str, list[str]], role: str) -> Names:
+    for column in columns[role]:
+        names = rows.names([column])
+        _refuse_empty(rows, names.codes < 0, column)
+    return names if len(columns[role]) == 1 else rows.names(columns[role])
+
+
+def _refuse_empty(rows: Rows, empty: Flags, column: str) -> None:
+    if empty.any():
+        raise InputError(
+            f"{rows.place(empty.argmax())} has no {column}. Fill it in, or leave such rows out "
+            f"with --where '{column}!='."
+        )
+
+
+def _trial_order(
+    rows: Rows, columns: dict[str, list[str]], participants: Names
+) -> tuple[Integers, Any]:
+    """The rows by participant and trial, and each row's trial number."""
+    way_out = "Name the columns that number the trials with --columns trial=COLUMN."
+    numbers = [rows.numbers(column, way_out) for column in columns["trial"]]
+    for column, values in zip(columns["trial"], numbers, strict=True):
+        _refuse_empty(rows, np.isnan(values), column)
+    keys = np.array([*reversed(numbers), participants.codes])
+    order = np.lexsort(keys)
+    repeated = (np.diff(keys[:, order]) == 0).all(axis=0)
+    if not numbers:
+        repeated &= np.diff(rows.origins()["source"].cat.codes.to_numpy()[order]) != 0
+    if repeated.any():
+        first, second = order[repeated.argmax() :][:2]
+        person = "+".join(columns["participant"])
+        clash = "has the same trial twice" if numbers else "is in two files with no trial numbers"
+        raise InputError(
+            f"Participant {participants.names[participants.codes[first]]} {clash}: "
+            f"{rows.place(first)} and {rows.place(second)}. Remove duplicate trials. If ids are "
+            f"reused, use --columns participant={FILE}+{person} or participant=condition+{person}; "
+            "if numbers restart in each block, --columns trial=block+trial."
+        )
+    if len(numbers) == 1:
+        whole = (numbers[0] % 1 == 0).all() and np.abs(numbers[0]).max() < 2**53
+        return order, numbers[0].astype(np.int64) if whole else numbers[0]
+    people = participants.codes[order]
+    return order, (np.arange(len(order)) - np.searchsorted(people, people) + 1)[np.argsort(order)]
+
+
+def _check_participants(
+    rows: Rows, participants: Names, conditions: Names, order: Integers, starts: Integers
+) -> None:
+    lengths = np.diff(starts)
+    if lengths.max() > limits.TRIALS_PER_PARTICIPANT:
+        raise InputError(
+            f"Participant {participants.names[lengths.argmax()]} has {lengths.max():,} trials; the "
+            f"limit is {limits.TRIALS_PER_PARTICIPANT:,}. Check --columns participant=COLUMN."
+        )
+    changes = (np.diff(conditions.codes[order]) != 0) & (np.diff(participants.codes[order]) == 0)
+    if changes.any():
+        row = order[changes.argmax() + 1]
+        raise InputError(
+            f"{rows.place(row)}: participant {participants.names[participants.codes[row]]} changes "
+            "condition. If ids are reused, use --columns participant=condition+participant. If one "
+            "person had several conditions, use --columns condition=,phase=condition."
+        )
+
+
+def _only(names: Names, wanted: Flags) -> Names:
+    """The other rows become empty, and names that only they had go."""
+    codes = np.where(wanted, names.codes, NO_RESPONSE)
+    used = np.bincount(codes + 1, minlength=len(names.names) + 1)[1:]
+    return Names(codes, names.names).among([names.names[code] for code in np.flatnonzero(used)])
+
+
+def _unscored(rows: Rows, columns: dict[str, list[str]], answers: Names) -> pd.Series:
+    """Why each row is not scored, if it is not."""
+    tasks = rows.names(columns["task"])
+    known = tasks.among(list(TASKS)).codes
+    unknown = (tasks.codes >= 0) & (known < 0)
+    if unknown.any():
+        raise InputError(
+            f"{rows.place(unknown.argmax())}: the task '{tasks.names[tasks.codes[unknown][0]]}' is "
+            f"not one of {listed(TASKS)}. If that column means something else, add --columns task= "
+            "and pick the trials to score with --score-when."
+        )
+    reasons = {
+        "not a classification trial": known > TASKS.index(CLASSIFY),
+        f"left out by {listed(rows.layout.score_when)}": ~rows.passing(rows.layout.score_when),
+        "no response": answers.codes < 0,
+    }
+    codes = np.select(list(reasons.values()), range(len(reasons)), -1)
+    return pd.Series(Names(codes, list(reasons)).column())
+
+
+def _categories(rows: Rows, labels: Names, responses: Names) -> list[str]:
+    given = rows.layout.categories
+    categories = given or (labels.names if len(labels.names) > 1 else responses.names)
+    categories = categories or labels.names
+    for role, found, way_out in (
+        ("label", labels, "If it stands for no label, use --labeled-when 'COLUMN!=VALUE'."),
+        ("response", responses, "If it stands for no answer, use --score-when 'COLUMN!=VALUE'."),
+    ):
+        stray = (found.codes >= 0) & (found.among(categories).codes < 0)
+        if stray.any():
+            raise InputError(
+                f"{rows.place(stray.argmax())}: the {role} '{found.names[found.codes[stray][0]]}' "
+                f"is not one of the categories ({listed(categories)}). Labels and responses must "
+                f"use the same names. {way_out} If it is a category, list all with --categories."
+            )
+    unanswered = (labels.codes >= 0) & (labels.among(responses.names).codes < 0)
+    enough = len(responses.names) > 1 and (responses.codes >= 0).sum() >= _ENOUGH_RESPONSES
+    if not given and enough and unanswered.any():
+        raise InputError(
+            f"{rows.place(unanswered.argmax())}: the label "
+            f"'{labels.names[labels.codes[unanswered][0]]}' is never a response. If it stands for "
+            "no label, use --labeled-when 'COLUMN!=VALUE'. If it is a category, list all with "
+            "--categories."
+        )
+    return categories
+
+
+def _feature(rows: Rows, name: str) -> tuple[Feature, Floats]:
+    if key(name) in map(key, rows.layout.discrete):
+        levels = rows.names([name])
+        feature = Feature.discrete(name, levels.names)
+        values = np.where(levels.codes < 0, np.nan, levels.codes)
+    else:
+        values = rows.numbers(name, f"Correct it, or if it names a level, add --discrete {name}.")
+    if np.isnan(values).all():
+        raise InputError(f"The feature '{name}' is empty in every row of {listed(rows.read)}.")
+    if key(name) in map(key, rows.layout.discrete):
+        return feature, values
+    ranges = {key(feature): ends for feature, ends in rows.layout.ranges.items()}
+    observed = float(np.nanmin(values)), float(np.nanmax(values))
+    return Feature(name, *ranges.get(key(name), ranges.get("", observed))), values
+
+
+def _feature_column(feature: Feature, values: Floats) -> Any:
+    if not feature.levels:
+        return values
+    return Names(np.nan_to_num(values, nan=-1).astype(np.int64), [*map(str, feature.levels)]).column()
+
+
+def _with_other_columns(table: dict[str, Any], rows: Rows) -> pd.DataFrame:
+    taken = {"", *map(key, table)}
+    for header in rows.sources[0].frame.columns:
+        present = [list(map(key, cells.frame.columns)).count(key(header)) for cells in rows.sources]
+        if key(header) not in taken and set(present) == {1}:
+            table[header] = rows.cells(header)
+    return pd.DataFrame(table)
+
+
+def _notes(
+    columns: dict[str, list[str]], features: tuple[Feature, ...], values: tuple[Floats, ...]
+) -> list[str]:
+    notes = []
+    if columns["participant"] == [FILE]:
+        notes.append("There is no participant column, so each file is one participant.")
+    if not columns["trial"]:
+        notes.append("There is no trial column, so trials are in the order of the rows.")
+    for feature, column in zip(features, values, strict=True):
+        outside = int(((column < feature.low) | (column > feature.high)).sum())
+        if outside:
+            notes.append(f"{outside:,} values of {feature.name} lie outside the given range.")
+        if not feature.levels and len(pd.unique(column[~np.isnan(column)])) == 2:
+            notes.append(
+                f"{feature.name} takes two values and is treated as continuous; "
+                f"--discrete {feature.name} makes them levels."
+            )
+    return notes

@@ -1,0 +1,110 @@
+"""A validated trial table, and the arrays that models and fits work on."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wuglab.data.arrays import Flags, Floats, Integers
+from wuglab.data.layout import ROLES
+from wuglab.data.sequences import Sequences
+from wuglab.data.space import Space
+from wuglab.errors import InputError, listed
+
+
+class Reading(NamedTuple):
+    """What was read, and what became of it."""
+
+    rows_by_source: dict[str, int]
+    dropped: dict[str, int]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Rows are sorted by participant and trial."""
+
+    table: pd.DataFrame = field(repr=False)
+    sequences: Sequences = field(repr=False)
+    responses: Integers = field(repr=False)  # NO_RESPONSE where a trial is not scored
+    participants: list[str] = field(repr=False)
+    conditions: list[str] = field(repr=False)  # each participant's
+    unscored: pd.Series = field(repr=False)  # each row's reason, if it is not scored
+    origins: pd.DataFrame = field(repr=False)  # each row's source, row, and place in the input
+    reading: Reading
+
+    @property
+    def space(self) -> Space:
+        return self.sequences.space
+
+    @property
+    def simulated(self) -> bool:
+        return "simulated" in self.table and bool(self.table["simulated"].any())
+
+    @property
+    def never_saw_a_label(self) -> Flags:
+        """For each participant."""
+        return np.maximum.reduceat(self.sequences.labels, self.sequences.starts[:-1]) < 0
+
+    def only(self, people: Integers) -> "Trials":
+        rows = self.sequences.rows_of(people)
+        return replace(
+            self,
+            table=self.table.iloc[rows].reset_index(drop=True),
+            sequences=self.sequences.of(people),
+            responses=self.responses[rows],
+            participants=[self.participants[person] for person in people],
+            conditions=[self.conditions[person] for person in people],
+            unscored=self.unscored.iloc[rows],
+            origins=self.origins.iloc[rows],
+        )
+
+    def of_responders(self) -> "Trials":
+        """Without participants who have nothing to score."""
+        responded = np.maximum.reduceat(self.responses, self.sequences.starts[:-1]) >= 0
+        if not responded.any():
+            reasons = listed(f"{n:,}: {reason}" for reason, n in self._unscored_counts().items())
+            raise InputError(
+                f"No trial in {listed(self.reading.rows_by_source)} can be scored ({reasons}). "
+                "Name the column of responses with --columns response=COLUMN."
+            )
+        if responded.all():
+            return self
+        kept = self.only(np.flatnonzero(responded))
+        silent = listed(np.array(self.participants)[~responded], 5)
+        gone = {f"participants with nothing to score ({silent})": len(self.table) - len(kept.table)}
+        return replace(kept, reading=self.reading._replace(dropped=self.reading.dropped | gone))
+
+    def without_other_columns(self) -> "Trials":
+        standard = [name for name in self.table if name in (*ROLES, *self.space.names)]
+        return replace(self, table=self.table[standard])
+
+    def place(self, row: int) -> str:
+        return f"{self.origins['source'].iloc[row]}, row {self.origins['row'].iloc[row]}"
+
+    def with_probabilities(self, probabilities: Floats) -> pd.DataFrame:
+        """The table in its input order, with a `p_<category>` column for each category."""
+        columns: dict[str, Any] = {
+            f"p_{category}": probabilities[:, place]
+            for place, category in enumerate(self.space.categories)
+        }
+        in_input_order = np.argsort(self.origins["position"].to_numpy())
+        return self.table.assign(**columns).iloc[in_input_order].reset_index(drop=True)
+
+    def _unscored_counts(self) -> pd.Series:
+        counts = self.unscored.value_counts(sort=False)
+        return counts[counts > 0]
+
+    def summary(self) -> list[str]:
+        reading, scored = self.reading, int((self.responses >= 0).sum())
+        labeled = int((self.sequences.labels >= 0).sum())
+        return [
+            f"Read {sum(reading.rows_by_source.values()):,} rows and used {len(self.table):,} "
+            f"({labeled:,} labeled, {scored:,} scored), from {len(self.participants):,} "
+            f"{'simulated ' * self.simulated}participant{'s' * (len(self.participants) != 1)}.",
+            *(f"Dropped {count:,}: {reason}." for reason, count in reading.dropped.items()),
+            *(f"Not scored {count:,}: {reason}." for reason, count in self._unscored_counts().items()),
+            f"Space: {self.space}.",
+            *reading.notes,
+        ]

@@ -1,0 +1,186 @@
+"""Fit several models to one data set, and rank them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wuglab.data.arrays import UNLABELED, Integers
+from wuglab.data.trials import Trials
+from wuglab.errors import InputError, suggestion
+from wuglab.fitting.differences import Estimate, advantage, loss
+from wuglab.fitting.estimates import parameter_table, profile_table
+from wuglab.fitting.fits import ModelFit, fit_candidate
+from wuglab.fitting.grid_search import grid_lines
+from wuglab.fitting.groups import Group, make_groups
+from wuglab.fitting.likelihood import People
+from wuglab.fitting.lineup import Candidate
+from wuglab.fitting.settings import Settings
+from wuglab.fitting.workers import Workers
+from wuglab.learners.runs import participant_seeds
+
+Progress = Callable[[str, str, float], None]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`fits` has the best first: by held-out loss, or by BIC where nobody could be held out."""
+
+    trials: Trials
+    settings: Settings
+    people: People
+    groups: list[Group]
+    fits: list[ModelFit]
+
+    @property
+    def has_heldout(self) -> bool:
+        return self.fits[0].heldout is not None
+
+    def advantage(self, first: ModelFit, second: ModelFit) -> Estimate:
+        assert first.heldout is not None
+        assert second.heldout is not None
+        return advantage(first.heldout, second.heldout, self.people.scored_counts)
+
+    def twins(self) -> list[tuple[ModelFit, ModelFit]]:
+        """Pairs that differ only in whether unlabeled trials teach."""
+        if not (self.trials.sequences.labels == UNLABELED).any():
+            return []
+
+        def identity(fit: ModelFit) -> tuple[str, dict[str, Any]]:
+            asked, aside = fit.candidate.asked, ("unlabeled", "unlabeled_weight", "self_label")
+            return asked.name, {k: v for k, v in asked.given.items() if k not in aside}
+
+        return [
+            (learner, twin)
+            for learner in self.fits
+            for twin in self.fits
+            if learner.candidate.asked.learns_from_unlabeled
+            and not twin.candidate.asked.learns_from_unlabeled
+            and identity(learner) == identity(twin)
+        ]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame([self._row(fit) for fit in self.fits])
+
+    def _row(self, fit: ModelFit) -> dict[str, Any]:
+        label, counts = fit.candidate.label, self.people.scored_counts
+        estimates = self.parameters[self.parameters["model"] == label]
+        size, height = len(fit.candidate.coordinates) * len(self.groups), fit.scores.values.sum()
+        heldout = behind = Estimate(np.nan, np.nan, np.nan, np.nan)
+        if fit.heldout is not None:
+            heldout, behind = loss(fit.heldout, counts), self.advantage(self.fits[0], fit)
+        return {
+            "model": label,
+            "n_parameters": size,
+            "log_likelihood": height,
+            "heldout_log_loss": heldout.value,
+            "aic": 2 * size - 2 * height,
+            "bic": _bic(fit, self.groups, counts),
+            "heldout_low": heldout.low,
+            "heldout_high": heldout.high,
+            "behind_best": behind.value,
+            "behind_best_low": behind.low,
+            "behind_best_high": behind.high,
+            "worse_than_best": behind.above_zero if fit.heldout is not None else None,
+            "heldout_mc_error": heldout.monte_carlo_error,
+            "log_likelihood_mc_error": fit.scores.monte_carlo_error,
+            "converged": all(each.converged for each in fit.fits),
+            "at_bound": "; ".join(estimates.loc[estimates["at_bound"], "parameter"].unique()),
+            "n_scored": int(counts.sum()),
+            "simulated": self.trials.simulated,
+        }
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """Every pair, the better model first."""
+        rows = [
+            (first.candidate.label, second.candidate.label, *gap, gap.above_zero)
+            for first, second in combinations(self.fits if self.has_heldout else [], 2)
+            for gap in [self.advantage(first, second)]
+        ]
+        columns = ["model", "against", "advantage", "low", "high", "mc_error", "wins"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        return parameter_table(self.fits, self.groups).astype({"at_bound": bool})
+
+    @cached_property
+    def profiles(self) -> pd.DataFrame:
+        return profile_table(self.fits, self.groups)
+
+    @cached_property
+    def by_participant(self) -> pd.DataFrame:
+        people = pd.DataFrame(
+            {
+                "participant": self.trials.participants,
+                "condition": self.trials.conditions,
+                "n_scored": self.people.scored_counts,
+            }
+        )
+        parts = {
+            fit.candidate.label: people.assign(
+                log_likelihood=fit.scores.values,
+                heldout_log_likelihood=np.nan if fit.heldout is None else fit.heldout.values,
+            )
+            for fit in self.fits
+        }
+        return _stacked(parts)
+
+    def predictions(self) -> pd.DataFrame:
+        trials = self.trials.without_other_columns()
+        return _stacked(
+            {fit.candidate.label: trials.with_probabilities(fit.probabilities) for fit in self.fits}
+        )
+
+
+def rank(
+    trials: Trials,
+    candidates: list[Candidate],
+    settings: Settings,
+    workers: Workers,
+    progress: Progress,
+) -> Ranking:
+    """Every participant in `trials` must have a scored response."""
+    _check_grid(candidates, settings)
+    seeds = participant_seeds(settings.seed, trials.participants)
+    people = People(trials.sequences, trials.responses, seeds)
+    groups = make_groups(trials.participants, trials.conditions, settings)
+
+    def fit(candidate: Candidate) -> ModelFit:
+        report = partial(progress, candidate.label)
+        return fit_candidate(candidate, people, groups, settings, workers, report)
+
+    fits = workers.together(fit, candidates)
+    fits.sort(
+        key=lambda fit: (
+            _bic(fit, groups, people.scored_counts)
+            if fit.heldout is None
+            else -fit.heldout.values.sum()
+        )
+    )
+    return Ranking(trials, settings, people, groups, fits)
+
+
+def _bic(fit: ModelFit, groups: list[Group], counts: Integers) -> float:
+    """Each group's parameters are paid for by that group's own trials."""
+    penalty = sum(np.log(counts[group.members].sum()) for group in groups)
+    return float(len(fit.candidate.coordinates) * penalty - 2 * fit.scores.values.sum())
+
+
+def _check_grid(candidates: list[Candidate], settings: Settings) -> None:
+    free = {axis.name for candidate in candidates for axis in candidate.coordinates.axes}
+    for name in settings.grid.keys() - free:
+        raise InputError(f"--grid {name}: no model fits that. {suggestion(name, sorted(free))}")
+    if settings.search == "grid":
+        for candidate in candidates:
+            grid_lines(candidate.coordinates, settings.grid)
+
+
+def _stacked(by_model: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(by_model, names=["model", None]).reset_index(0).reset_index(drop=True)

@@ -1,0 +1,120 @@
+"""A model's free parameters as a point in the unit cube, whatever the data's units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wuglab.data.arrays import Floats
+from wuglab.data.space import Space
+from wuglab.learners.model import RESPONSE_PARAMETERS, Model
+from wuglab.learners.parameters import Parameter
+
+# A log scale whose range includes zero turns linear within this share of the range's end.
+_LINEAR_SHARE = 1 / 500
+
+
+class Axis(NamedTuple):
+    """One free number. A length is one number for all features: a share of each one's range."""
+
+    name: str
+    declared: Parameter
+    index: tuple[int, ...]
+
+    def relative(self, position: Any) -> Any:
+        low, high = self.declared.search or (0, 1)
+        warp, unwarp = self._scale()
+        value = unwarp(warp(low) + position * (warp(high) - warp(low)))
+        return low if position <= 0 else high if position >= 1 else float(value)
+
+    def position(self, relative: Any) -> float:
+        low, high = self.declared.search or (0, 1)
+        warp, _ = self._scale()
+        return float((warp(relative) - warp(low)) / (warp(high) - warp(low)))
+
+    def _scale(self) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
+        low, high = self.declared.search or (0, 1)
+        if not self.declared.log:
+            return float, float
+        if low > 0:
+            return np.log, np.exp
+        knee = _LINEAR_SHARE * max(-low, high)
+        return (lambda value: np.arcsinh(value / knee)), (lambda value: knee * np.sinh(value))
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """The learner's axes come first, and then the response rule's."""
+
+    model: Model  # with every free parameter at a placeholder
+    space: Space
+    axes: tuple[Axis, ...]
+
+    @classmethod
+    def of(cls, model: Model, free: list[str], space: Space) -> "Coordinates":
+        axes = []
+        for name in sorted(free, key=lambda name: name in RESPONSE_PARAMETERS):
+            declared = model.parameters[name]
+            shape = declared.shape(space)
+            indices = list(np.ndindex(shape[:-1] if declared.unit == "length" else shape))
+            # Only ratios of biases matter, so the first stays at 1.
+            axes += [Axis(name, declared, index) for index in indices[name == "bias" :]]
+        return cls(model, space, tuple(axes))
+
+    def __len__(self) -> int:
+        return len(self.axes)
+
+    @cached_property
+    def learner_axes(self) -> int:
+        return sum(axis.name not in RESPONSE_PARAMETERS for axis in self.axes)
+
+    def values(self, point: Floats) -> dict[str, Any]:
+        """In the data's units."""
+        values: dict[str, Any] = {}
+        arrays: dict[str, Floats] = {}
+        for axis, position in zip(self.axes, point.tolist(), strict=True):
+            if not axis.declared.is_array:
+                values[axis.name] = axis.relative(position)
+                continue
+            if axis.name not in arrays:
+                arrays[axis.name] = np.ones(axis.declared.shape(self.space))
+            arrays[axis.name][axis.index] = axis.relative(position)
+        for name, relative in arrays.items():
+            array = self.model.parameters[name].in_data_units(relative, self.space).tolist()
+            values[name] = tuple(tuple(row) if isinstance(row, list) else row for row in array)
+        return values
+
+    def model_at(self, point: Floats) -> Model:
+        return self.model.with_checked(self.values(point))
+
+    def readings(self, axis: Axis, position: float) -> dict[str, float]:
+        """An axis in the data's units, by the names that users see."""
+        declared, features = axis.declared, self.space.names
+        tags = [str(declared.rows(self.space)[axis.index[0]])] if declared.per != "model" else []
+        converted = np.atleast_1d(declared.in_data_units(axis.relative(position), self.space))
+        if declared.unit == "plain" or len(features) == 1:
+            by_tags = [(tags, converted[0])]
+        elif declared.unit != "length":
+            by_tags = [([*tags, features[axis.index[-1]]], converted[axis.index[-1]])]
+        elif len(set(self.space.span)) == 1:
+            by_tags = [(tags, converted[0])]
+        else:
+            by_tags = [([*tags, name], v) for name, v in zip(features, converted, strict=True)]
+        return {
+            f"{axis.name}[{', '.join(tags)}]" if tags else axis.name: float(value)
+            for tags, value in by_tags
+        }
+
+    def default_point(self, category_means: Floats) -> Floats:
+        """The declared defaults, inside the bounds, with the given guess at the category means."""
+        shares = (category_means - self.space.middle) / self.space.span + 0.5
+        point = []
+        for axis in self.axes:
+            default = {"lapse": 0.1, "bias": 1.0}.get(axis.name, axis.declared.default)
+            if axis.name == "category_means":
+                default = shares[axis.index]
+            low, high = axis.declared.search or (0, 1)
+            point.append(0.5 if default is None else axis.position(min(max(default, low), high)))
+        return np.clip(point, 0.02, 0.98)

@@ -1,0 +1,140 @@
+"""Fitting one candidate to every group of participants, and scoring it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from wuglab.data.arrays import Floats, Integers
+from wuglab.fitting.grid_search import grid_search
+from wuglab.fitting.groups import Group
+from wuglab.fitting.likelihood import Likelihood, People
+from wuglab.fitting.lineup import Candidate
+from wuglab.fitting.rough_search import rough_search
+from wuglab.fitting.scoring import Scores, as_someone_else, score
+from wuglab.fitting.search import Fit, Task, multi_start
+from wuglab.fitting.settings import Settings
+from wuglab.fitting.workers import SERIAL, Workers
+from wuglab.learners.model import Model
+from wuglab.learners.runs import derived_seed
+
+Report = Callable[[str, float], None]
+
+_MOST_DONORS = 40
+
+
+@dataclass(frozen=True)
+class ModelFit:
+    candidate: Candidate
+    fits: list[Fit]  # one a group
+    scores: Scores
+    heldout: Scores | None
+    probabilities: Floats  # (trials, categories), from the fit to each trial's own group
+
+
+class _GroupFit(NamedTuple):
+    fit: Fit
+    scores: Scores
+    heldout: Floats | None
+    probabilities: Floats
+
+
+def fit_candidate(
+    candidate: Candidate,
+    people: People,
+    groups: list[Group],
+    settings: Settings,
+    workers: Workers,
+    report: Report,
+) -> ModelFit:
+    parts = [(group, people.only(group.members)) for group in groups]
+    results: list[_GroupFit] = []
+    # Spread whichever there are enough of: the groups, or the steps of each search.
+    if len(groups) > workers.count:
+        arriving = workers.each(partial(_fit_group, candidate, settings, SERIAL, _silent), parts)
+    else:
+        arriving = map(partial(_fit_group, candidate, settings, workers, report), parts)
+    for result in arriving:
+        results.append(result)
+        if len(groups) > 1:
+            report(f"{len(results)} of {len(groups)} fits", 0.9 * len(results) / len(groups))
+
+    members = np.concatenate([group.members for group in groups])
+    order = np.argsort(members)
+    heldout = None
+    if settings.by == "participant" and len(groups) > 1 and settings.folds:
+        report("held-out scores", 0.9)
+        models = [candidate.coordinates.model_at(result.fit.point) for result in results]
+        heldout = _score_by_others(models, members, people, settings.seed, workers)
+    elif all(result.heldout is not None for result in results):
+        heldout = Scores(np.hstack([r.heldout for r in results if r.heldout is not None])[:, order])
+    probabilities = np.vstack([result.probabilities for result in results])
+    report("done", 1.0)
+    return ModelFit(
+        candidate,
+        [result.fit for result in results],
+        Scores(np.hstack([result.scores.rows for result in results])[:, order]),
+        heldout,
+        probabilities[np.argsort(people.sequences.rows_of(members))],
+    )
+
+
+def _silent(_stage: str, _done: float) -> None:
+    pass
+
+
+def _fit_group(
+    candidate: Candidate,
+    settings: Settings,
+    workers: Workers,
+    report: Report,
+    part: tuple[Group, People],
+) -> _GroupFit:
+    group, people = part
+    coordinates, everyone = candidate.coordinates, np.arange(len(people))
+    task = Task(
+        Likelihood(candidate.for_search(), people),
+        [np.setdiff1d(everyone, fold) for fold in group.folds],
+        derived_seed(settings.seed, "search"),
+        settings.starts,
+        settings.intervals,
+        workers,
+        report,
+    )
+    if not len(coordinates):
+        fit = Fit(np.empty(0), True, [], [np.empty(0)] * len(group.folds))
+    elif settings.search == "grid":
+        fit = grid_search(settings.grid, task)
+    else:
+        fit = multi_start(task) if coordinates.model.smooth else rough_search(task)
+
+    report("scoring", 0.9)
+    jobs = [
+        (coordinates.model_at(point), people.only(who))
+        for point, who in zip([fit.point, *fit.fold_points], [everyone, *group.folds], strict=True)
+    ]
+    (scores, probabilities), *by_fold = workers.each(_score, jobs)
+    heldout = None
+    if by_fold:
+        order = np.argsort(np.concatenate(group.folds))
+        heldout = np.hstack([fold_scores.rows for fold_scores, _ in by_fold])[:, order]
+    return _GroupFit(fit, scores, heldout, probabilities)
+
+
+def _score(job: tuple[Model, People]) -> tuple[Scores, Floats]:
+    return score(*job)
+
+
+def _scores_only(people: People, model: Model) -> Scores:
+    return score(model, people)[0]
+
+
+def _score_by_others(
+    models: list[Model], owners: Integers, people: People, seed: int, workers: Workers
+) -> Scores:
+    """A held-out person has no parameters of their own, so they borrow the others'."""
+    donors = np.random.default_rng(seed).permutation(len(models))[:_MOST_DONORS]
+    by_donor = list(workers.each(partial(_scores_only, people), [models[d] for d in donors]))
+    return as_someone_else(by_donor, owners[donors, None] != np.arange(len(people)))

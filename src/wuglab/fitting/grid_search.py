@@ -1,0 +1,94 @@
+"""The thesis's search (section 4.2): every combination of a few values of each parameter."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from wuglab import limits
+from wuglab.data.arrays import Floats
+from wuglab.errors import InputError
+from wuglab.fitting.coordinates import Axis, Coordinates
+from wuglab.fitting.likelihood import Likelihood
+from wuglab.fitting.profiles import Profile, rejection
+from wuglab.fitting.scoring import FINAL_DRAWS
+from wuglab.fitting.search import Fit, Task
+
+Grid = Mapping[str, Sequence[float]]
+
+_LAPSES = (0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1)
+_DEFAULT_POINTS = 3000
+_BLOCKS = 20
+
+
+def grid_lines(coordinates: Coordinates, grid: Grid) -> list[Floats]:
+    """The positions on each axis: the user's values, or an even spread over the search range."""
+    count = min(25, max(3, int(_DEFAULT_POINTS ** (1 / max(1, coordinates.learner_axes)))))
+    lines = []
+    for axis in coordinates.axes:
+        values = grid.get(axis.name, _LAPSES if axis.name == "lapse" else None)
+        if values is None:
+            lines.append((np.arange(count) + 0.5) / count)
+        else:
+            lines.append(np.unique([_position(coordinates, axis, value) for value in values]))
+    size = math.prod(map(len, lines))
+    if size > limits.GRID_POINTS:
+        raise InputError(
+            f"The grid for {coordinates.model.name} has {size:,} points; the limit is "
+            f"{limits.GRID_POINTS:,}. Fix some parameters, give fewer values with --grid, or use "
+            "--search multistart."
+        )
+    return lines
+
+
+def _position(coordinates: Coordinates, axis: Axis, value: float) -> float:
+    declared, space = axis.declared, coordinates.space
+    if declared.unit == "length" and len(set(space.span)) > 1:
+        raise InputError(
+            f"--grid {axis.name} is ambiguous, since the features' ranges differ. Give them one "
+            "range with --range LOW,HIGH."
+        )
+    feature = axis.index[-1] if declared.unit in ("position", "slope") else 0
+    zero, one = (np.atleast_1d(declared.in_data_units(end, space))[feature] for end in (0, 1))
+    low, high = (zero + end * (one - zero) for end in declared.search or (0, 1))
+    slack = 1e-12 * (high - low)
+    if not low - slack <= value <= high + slack or (value <= 0 < low):
+        raise InputError(f"--grid {axis.name}={value:g} is outside {low:g} to {high:g}.")
+    return axis.position((value - zero) / (one - zero))
+
+
+def grid_search(grid: Grid, task: Task) -> Fit:
+    likelihood = task.likelihood
+    lines = grid_lines(likelihood.coordinates, grid)
+    # The response rule's axes vary fastest, so the learner runs once for each of its own points.
+    points = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
+    sets = np.zeros((1 + len(task.training_sets), len(likelihood.people)))
+    sets[0] = 1
+    for row, training in enumerate(task.training_sets, 1):
+        sets[row, training] = 1
+    flat, found = points.reshape(-1, len(lines)), []
+    for number, block in enumerate(np.array_split(flat, _BLOCKS)):
+        task.report("grid", number / _BLOCKS)
+        found += task.workers.batch(partial(_set_heights, likelihood, sets), list(block))
+    best = flat[np.argmax(found, axis=0)]
+    heights = np.array(found)[:, 0].reshape(points.shape[:-1])
+    axes = range(len(lines) if task.intervals else 0)
+    profiles = [_profile(likelihood, points, heights, axis) for axis in axes]
+    return Fit(best[0], True, profiles, list(best[1:]), [line[[0, -1]] for line in lines])
+
+
+def _set_heights(likelihood: Likelihood, sets: Floats, point: Floats) -> Floats:
+    return sets @ likelihood.by_person(point, FINAL_DRAWS)
+
+
+def _profile(likelihood: Likelihood, points: Floats, heights: Floats, axis: int) -> Profile:
+    """The interval runs out to the nearest rejected grid values: nothing between was tried."""
+    size = heights.shape[axis]
+    best = np.moveaxis(heights, axis, 0).reshape(size, -1).argmax(axis=1)
+    ridge = np.moveaxis(points, axis, 0).reshape(size, -1, points.shape[-1])[range(size), best]
+    by_person = np.array([likelihood.by_person(point, FINAL_DRAWS) for point in ridge])
+    drops = by_person[by_person.sum(axis=1).argmax()] - by_person
+    accepted = np.flatnonzero([rejection(each) <= 1 for each in drops])
+    edges = [0.0, *ridge[:, axis], 1.0]
+    return Profile(ridge, drops.sum(axis=1), edges[accepted[0]], edges[accepted[-1] + 2])

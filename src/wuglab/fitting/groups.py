@@ -1,0 +1,33 @@
+"""Which participants share parameters, and which are held out together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wuglab.data.arrays import Integers
+from wuglab.data.names import natural_order
+from wuglab.fitting.settings import Settings
+from wuglab.learners.runs import derived_seed
+
+
+class Group(NamedTuple):
+    condition: str  # empty when pooled
+    participant: str  # empty unless fitted alone
+    members: Integers
+    folds: list[Integers]  # places among the members
+
+
+def make_groups(participants: list[str], conditions: list[str], settings: Settings) -> list[Group]:
+    if settings.by == "participant":
+        pairs = enumerate(zip(conditions, participants, strict=True))
+        return [Group(*names, np.array([person]), []) for person, names in pairs]
+    keys = np.array(conditions if settings.by == "condition" else [""] * len(conditions))
+    rng = np.random.default_rng(derived_seed(settings.seed, "folds"))
+    groups = []
+    for name in sorted(set(keys.tolist()), key=natural_order):
+        members = np.flatnonzero(keys == name)
+        # Dealt like cards, condition after condition, so that each fold has its share of each.
+        dealt = np.lexsort([rng.random(len(members)), np.array(conditions)[members]])
+        count = min(settings.folds, len(members)) if len(members) > 1 else 0
+        groups.append(Group(name, "", members, [dealt[fold::count] for fold in range(count)]))
+    return groups

@@ -1,0 +1,87 @@
+"""Which models are compared, and which of their parameters are free."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wuglab import limits
+from wuglab.data.arrays import UNLABELED
+from wuglab.data.trials import Trials
+from wuglab.errors import InputError
+from wuglab.fitting.coordinates import Coordinates
+from wuglab.learners.model import Model
+from wuglab.learners.parameters import FIT
+from wuglab.learners.spec import Spec, as_model
+
+LEARNERS = ("exemplar", "prototype", "rational")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    label: str
+    asked: Model  # as the user wrote it
+    coordinates: Coordinates
+
+    def for_search(self) -> Coordinates:
+        return replace(self.coordinates, model=self.coordinates.model.for_search())
+
+
+def line_up(specs: Sequence[Spec] | None, trials: Trials) -> list[Candidate]:
+    has_unlabeled = bool((trials.sequences.labels == UNLABELED).any())
+    if not specs:
+        twins = [f"{name}(unlabeled=ignore)" for name in LEARNERS if has_unlabeled]
+        specs = [*LEARNERS, *twins, "static"]
+    candidates = [_candidate(as_model(spec), trials, has_unlabeled) for spec in specs]
+    labels = [candidate.label for candidate in candidates]
+    for label in labels:
+        if labels.count(label) > 1:
+            raise InputError(f"--model {label} is given twice. Give each model its own name.")
+    return candidates
+
+
+def _candidate(asked: Model, trials: Trials, has_unlabeled: bool) -> Candidate:
+    model, space = asked, trials.space
+    model.require_complete(trials.sequences.items, trials.place)
+    if trials.never_saw_a_label.any() and _may_fit(model, "category_means"):
+        # With no labels and no prior knowledge, a learner could only guess.
+        try:
+            model = model.replace(category_means=FIT)
+        except InputError as error:
+            raise InputError(
+                f"{error} Or add category_means=none: they are fitted because some participants "
+                "never see a label."
+            ) from None
+    free = [name for name, value in model.given.items() if value == FIT]
+    free += [
+        name
+        for name in model.fitted_by_default()
+        if _may_fit(model, name) and (has_unlabeled or name != "unlabeled_weight")
+    ]
+    free.sort(key=list(model.parameters).index)
+    coordinates = Coordinates.of(model, free, space)
+    if len(coordinates) > limits.FREE_PARAMETERS:
+        raise InputError(
+            f"{asked!r} would have {len(coordinates):,} free parameters; the limit is "
+            f"{limits.FREE_PARAMETERS}. Fix some, or use fewer features."
+        )
+    means = np.tile(space.middle, (len(space.categories), 1))
+    typical = coordinates.model_at(coordinates.default_point(means))
+    _try_out(typical, trials)
+    return Candidate(repr(asked), asked, replace(coordinates, model=typical))
+
+
+def _may_fit(model: Model, name: str) -> bool:
+    return name not in model.given and name not in model.unused()
+
+
+def _try_out(model: Model, trials: Trials) -> None:
+    """Fail before the long work starts, and compile once, for every worker."""
+    longest = trials.sequences.of(np.diff(trials.sequences.starts).argmax(keepdims=True))
+    model.response_rule(trials.space)
+    first, second = (model.for_search().beliefs(longest, np.array([seed])) for seed in (0, 1))
+    if not model.stochastic and not np.allclose(first, second, rtol=0, atol=1e-12):
+        raise InputError(
+            f"{model.name} gives different predictions from run to run. Draw any random numbers "
+            "from the seed given to init, and set `stochastic = True` in the class."
+        )

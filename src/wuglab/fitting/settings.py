@@ -1,0 +1,54 @@
+"""How a comparison is run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from wuglab.errors import InputError, suggestion
+from wuglab.learners.model import checked_seed
+
+GROUPINGS = ("pooled", "condition", "participant")
+SEARCHES = ("multistart", "grid")
+_MOST_STARTS = 500
+
+
+@dataclass(frozen=True)
+class Settings:
+    by: str = "pooled"
+    search: str = "multistart"
+    grid: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    starts: int = 8
+    folds: int = 5  # 0 for no held-out scores
+    intervals: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for option, value, known in (("by", self.by, GROUPINGS), ("search", self.search, SEARCHES)):
+            if value not in known:
+                raise InputError(f"--{option} cannot be '{value}'. {suggestion(value, known)}")
+        if self.grid and self.search != "grid":
+            raise InputError("--grid belongs to --search grid. Leave one of them out.")
+        if not 1 <= self.starts <= _MOST_STARTS:
+            raise InputError(f"--starts must be from 1 to {_MOST_STARTS}, not {self.starts}.")
+        if self.folds < 0 or self.folds == 1:
+            raise InputError(f"--folds must be 2 or more, or 0 for none, not {self.folds}.")
+        checked_seed(self.seed)
+
+
+def parse_grid(
+    grid: str | Sequence[str] | Mapping[str, Sequence[float]] | None,
+) -> dict[str, list[float]]:
+    texts = [grid] if isinstance(grid, str) else grid or []
+    pairs = (
+        texts.items()
+        if isinstance(texts, Mapping)
+        else [(text.partition("=")[0].strip(), text.partition("=")[2].split(",")) for text in texts]
+    )
+    try:
+        parsed = {name: [float(value) for value in values] for name, values in pairs}
+        if not all(parsed.values()) or len(parsed) < len(pairs):
+            raise ValueError
+    except (TypeError, ValueError):
+        raise InputError(
+            f"Cannot read --grid {grid}. Give each parameter once, as in bandwidth=0.2,0.4,0.6."
+        ) from None
+    return parsed

@@ -1,0 +1,117 @@
+"""SPEC: `name`, `name(parameter=value, ...)` or `file.py:Class(...)`. Parsed, never evaluated."""
+
+import ast
+import importlib.util
+import re
+import sys
+import zlib
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from wuglab import limits
+from wuglab.errors import InputError, suggestion, users_code
+from wuglab.learners.model import Model
+from wuglab.learners.online.exemplar import Exemplar
+from wuglab.learners.online.prototype import Prototype
+from wuglab.learners.online.rational import Rational
+from wuglab.learners.online.static import Static
+
+BUILT_IN: dict[str, type[Model]] = {
+    model.name: model for model in (Exemplar, Prototype, Rational, Static)
+}
+
+Spec = str | Model | type[Model]
+
+_SPEC = re.compile(r"(?:(?P<file>.+\.py):)?(?P<name>[\w-]+)\s*(?P<values>\(.*\))?", re.DOTALL)
+_WORDS = {"none": None, "true": True, "false": False}
+_DEEPEST = 3
+
+
+def as_model(spec: Spec) -> Model:
+    if isinstance(spec, str):
+        return _parse(spec.strip())
+    if isinstance(spec, type):
+        return _model_class(spec)()
+    _model_class(type(spec))
+    return spec
+
+
+def _parse(text: str) -> Model:
+    if len(text) > limits.SPEC_CHARACTERS:
+        raise InputError(f"--model is longer than {limits.SPEC_CHARACTERS:,} characters.")
+    parts = _SPEC.fullmatch(text)
+    try:
+        if not parts:
+            raise ValueError
+        values = _values(parts["values"] or "()")
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise InputError(
+            f"Cannot read --model {text[:200]!r}. Write name, name(parameter=value, ...) or "
+            "file.py:Class, with each parameter once. A value is a number, a word, or a list "
+            "such as [0, 50]."
+        ) from None
+    name = parts["name"]
+    if parts["file"]:
+        return _load(Path(parts["file"]), name)(**values)
+    if name.casefold() not in BUILT_IN:
+        raise InputError(
+            f"There is no model '{name}'. {suggestion(name, BUILT_IN)} "
+            "For your own, write file.py:Class."
+        )
+    return BUILT_IN[name.casefold()](**values)
+
+
+def _values(text: str) -> dict[str, Any]:
+    call = ast.parse(f"model{text}", mode="eval").body
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
+        raise ValueError
+    values = {given.arg: _value(given.value, 0) for given in call.keywords if given.arg}
+    if len(values) < len(call.keywords):
+        raise ValueError
+    return values
+
+
+def _value(node: ast.expr | None, depth: int) -> Any:
+    if depth > _DEEPEST or node is None:
+        raise ValueError
+    if isinstance(node, ast.Name):
+        return _WORDS.get(node.id.casefold(), node.id)
+    if isinstance(node, ast.List | ast.Tuple):
+        return tuple(_value(entry, depth + 1) for entry in node.elts)
+    if isinstance(node, ast.Dict):
+        pairs = zip(node.keys, node.values, strict=True)
+        return {_value(name, depth + 1): _value(entry, depth + 1) for name, entry in pairs}
+    return ast.literal_eval(node)
+
+
+def _load(path: Path, name: str) -> type[Model]:
+    module_name = f"wuglab_user_{zlib.crc32(bytes(path.resolve())):08x}"
+    found = importlib.util.spec_from_file_location(module_name, path)
+    if not path.is_file() or found is None:
+        raise InputError(f"--model {path}:{name}: there is no file {path}.")
+    module = sys.modules[module_name] = importlib.util.module_from_spec(found)
+    with users_code(str(path)):
+        # Compiled here, since Python's bytecode cache misses a quick edit of the same length.
+        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    cloudpickle.register_pickle_by_value(module)  # workers cannot import it by name
+    classes = [
+        known
+        for known, value in vars(module).items()
+        if isinstance(value, type) and value.__module__ == module_name
+    ]
+    if not isinstance(getattr(module, name, None), type):
+        raise InputError(f"{path} has no class '{name}'. {suggestion(name, classes)}")
+    return _model_class(getattr(module, name))
+
+
+def _model_class(candidate: type) -> type[Model]:
+    if not issubclass(candidate, Model):
+        raise InputError(f"{candidate.__name__} is not a model. Make it a subclass of wuglab.Model.")
+    if candidate.__init__ is not Model.__init__:
+        raise InputError(
+            f"{candidate.__name__} must not have its own __init__, or @dataclass. Declare each "
+            "parameter in the class body, as in `rate: float = wuglab.parameter(0.1)`."
+        )
+    return candidate
