@@ -54,7 +54,7 @@ class Cells:
             texts = [str(text).strip() for text in distinct.tolist()]
 
             def place(index: int) -> str:
-                row = cells.index[np.argmax(codes == index)]
+                row = cells.index[codes == index][0]
                 return f"{self.source}, row {row}: {name} is '{texts[index][:60]}'"
 
             plain = _with_decimal_points(texts, decimal, self.usual_decimal, place)
@@ -62,7 +62,7 @@ class Cells:
         beyond = np.abs(values) > limits.FEATURE_MAGNITUDE
         if beyond.any():
             raise InputError(
-                f"{self.source}, row {cells.index[beyond.argmax()]}: {name} is "
+                f"{self.source}, row {cells.index[beyond][0]}: {name} is "
                 f"{values[beyond][0]:g}. It must be within {limits.FEATURE_MAGNITUDE:g} of zero."
             )
         return values
@@ -103,7 +103,7 @@ def read_cells(path: Path, encoding: str, is_expected: Callable[[str], bool]) ->
             f"quote is not closed. Put quotes round any cell that holds '{separator}'."
         ) from None
     frame.index = pd.RangeIndex(above + 2, above + 2 + len(frame))
-    extra = frame.pop(width) != ""
+    frame, extra = frame.iloc[:, :width], frame.iloc[:, width] != ""
     if extra.any():
         raise InputError(
             f"{path}, row {extra.idxmax()} has more cells than the header's {width}. Put quotes "
@@ -120,7 +120,9 @@ def _text(path: Path, encoding: str) -> str:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except LookupError:
-        raise InputError(f"--encoding {encoding} is unknown. Try utf-8, utf-16 or cp1252.") from None
+        raise InputError(
+            f"--encoding {encoding} is unknown. Try utf-8, utf-16 or cp1252."
+        ) from None
     except UnicodeError:
         text = "\0"
     if "\0" in text:

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from wuglab.data.names import key, spelling
 from wuglab.errors import InputError, suggestion
 
-ROLES = ("participant", "condition", "trial", "phase", "label", "response", "task", "simulated")
+ROLES = (
+    *("participant", "condition", "trial", "phase"),
+    *("label", "response", "truth", "task", "simulated"),
+)
 
 Texts = str | Sequence[str]
 

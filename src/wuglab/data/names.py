@@ -49,7 +49,8 @@ class Names(NamedTuple):
         counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:].tolist()
         texts = [spelling(value) for value in values.tolist()]
         missing = MISSING - {key(name) for name in never_missing}
-        commonest = {text.casefold(): text for _, text in sorted(zip(counts, texts, strict=True))}
+        ranked = sorted(zip(texts, counts, strict=True), key=lambda pair: (-pair[1], pair[0]))
+        commonest = {text.casefold(): text for text, _ in reversed(ranked)}
         names = sorted((commonest[each] for each in commonest.keys() - missing), key=natural_order)
         return cls(codes, texts).among(names)
 

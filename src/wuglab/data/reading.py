@@ -60,6 +60,9 @@ def read_trials(sources: Sources, **options: Unpack[ReadOptions]) -> Trials:
         "label": labels.column(),
         "response": np.where(scored, responses.column(), answers.column()),
     }
+    table |= {
+        role: rows.names(columns[role]).column() for role in ("truth", "task") if columns[role]
+    }
     if columns["simulated"]:
         marks = rows.names(columns["simulated"])
         table["simulated"] = marks.among(["true", "1", "yes"]).codes >= 0
@@ -135,7 +138,9 @@ def _drop_other_rows(rows: Rows, features: list[str], columns: dict[str, list[st
     passing = rows.passing(rows.layout.where)
     empty = rows.names(columns["label"], valid=rows.layout.categories).codes < 0
     for name in [*features, *columns["response"]]:
-        empty[empty] = Names.of(rows.cells(name, "Name features with --features. ")[empty]).codes < 0
+        empty[empty] = (
+            Names.of(rows.cells(name, "Name features with --features. ")[empty]).codes < 0
+        )
     rows.drop(empty, "no feature, label or response")
     rows.drop(~passing[~empty], f"left out by {listed(rows.layout.where)}")
     if not len(rows):
@@ -280,7 +285,9 @@ def _feature(rows: Rows, name: str) -> tuple[Feature, Floats]:
 def _feature_column(feature: Feature, values: Floats) -> Any:
     if not feature.levels:
         return values
-    return Names(np.nan_to_num(values, nan=-1).astype(np.int64), [*map(str, feature.levels)]).column()
+    return Names(
+        np.nan_to_num(values, nan=-1).astype(np.int64), [*map(str, feature.levels)]
+    ).column()
 
 
 def _with_other_columns(table: dict[str, Any], rows: Rows) -> pd.DataFrame:

@@ -104,7 +104,10 @@ class Trials:
             f"({labeled:,} labeled, {scored:,} scored), from {len(self.participants):,} "
             f"{'simulated ' * self.simulated}participant{'s' * (len(self.participants) != 1)}.",
             *(f"Dropped {count:,}: {reason}." for reason, count in reading.dropped.items()),
-            *(f"Not scored {count:,}: {reason}." for reason, count in self._unscored_counts().items()),
+            *(
+                f"Not scored {count:,}: {reason}."
+                for reason, count in self._unscored_counts().items()
+            ),
             f"Space: {self.space}.",
             *reading.notes,
         ]

@@ -61,3 +61,8 @@ def staged(folder: Path) -> Iterator[Path]:
             shutil.rmtree(scratch)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+
+
+def save_table(table: pd.DataFrame, path: Path) -> None:
+    with staged(path.parent) as scratch:
+        write_csv(table, scratch / path.name)

@@ -21,6 +21,8 @@ class Peak(NamedTuple):
     point: Floats
     height: float
     converged: bool = True
+    curvature: Floats | None = None  # if rough, in units of the drop that stands out from noise
+    summit: Floats | None = None  # if rough, the highest jag
 
 
 def ascend(
@@ -41,10 +43,10 @@ def ascend(
             slopes[row] = (by_trial(nudged) - logs) / step
         gradient, curvature = slopes.sum(axis=1), slopes @ slopes.T
         while True:
-            move = _bounded_step(point[axes], gradient, curvature, damping)
+            move = bounded_step(point[axes], gradient, curvature, damping)
             promised = move @ gradient - move @ curvature @ move / 2
             if promised < gain / 100 and damping <= 1e-3:
-                return Peak(point, height)
+                return Peak(point, height, True, curvature)
             trial = point.copy()
             trial[axes] = np.clip(point[axes] + move, 0, 1)
             trial_logs = by_trial(trial)
@@ -52,7 +54,7 @@ def ascend(
             if gained > 0:
                 break
             if promised < gain / 100:
-                return Peak(point, height)
+                return Peak(point, height, True, curvature)
             damping = max(damping * 8, 0.1 * promised / (move @ move))
         point, logs, height = trial, trial_logs, float(trial_logs.sum())
         if gained > 0.6 * promised:
@@ -61,11 +63,11 @@ def ascend(
             damping = max(damping * 3, 0.3 * promised / (move @ move))
         small_gains = small_gains + 1 if gained < gain else 0
         if small_gains == 2:
-            return Peak(point, height)
+            return Peak(point, height, True, curvature)
     return Peak(point, height, converged=False)
 
 
-def _bounded_step(point: Floats, gradient: Floats, curvature: Floats, damping: float) -> Floats:
+def bounded_step(point: Floats, gradient: Floats, curvature: Floats, damping: float) -> Floats:
     """The damped Newton step. An axis that would cross a bound stops there, and the rest adjust."""
     move = np.zeros(len(point))
     free: Flags = ~((point <= 0) & (gradient < 0) | (point >= 1) & (gradient > 0))

@@ -21,7 +21,7 @@ class Axis(NamedTuple):
 
     name: str
     declared: Parameter
-    index: tuple[int, ...]
+    entry: tuple[int, ...]
 
     def relative(self, position: Any) -> Any:
         low, high = self.declared.search or (0, 1)
@@ -80,7 +80,7 @@ class Coordinates:
                 continue
             if axis.name not in arrays:
                 arrays[axis.name] = np.ones(axis.declared.shape(self.space))
-            arrays[axis.name][axis.index] = axis.relative(position)
+            arrays[axis.name][axis.entry] = axis.relative(position)
         for name, relative in arrays.items():
             array = self.model.parameters[name].in_data_units(relative, self.space).tolist()
             values[name] = tuple(tuple(row) if isinstance(row, list) else row for row in array)
@@ -92,12 +92,12 @@ class Coordinates:
     def readings(self, axis: Axis, position: float) -> dict[str, float]:
         """An axis in the data's units, by the names that users see."""
         declared, features = axis.declared, self.space.names
-        tags = [str(declared.rows(self.space)[axis.index[0]])] if declared.per != "model" else []
+        tags = [str(declared.rows(self.space)[axis.entry[0]])] if declared.per != "model" else []
         converted = np.atleast_1d(declared.in_data_units(axis.relative(position), self.space))
         if declared.unit == "plain" or len(features) == 1:
             by_tags = [(tags, converted[0])]
         elif declared.unit != "length":
-            by_tags = [([*tags, features[axis.index[-1]]], converted[axis.index[-1]])]
+            by_tags = [([*tags, features[axis.entry[-1]]], converted[axis.entry[-1]])]
         elif len(set(self.space.span)) == 1:
             by_tags = [(tags, converted[0])]
         else:
@@ -114,7 +114,7 @@ class Coordinates:
         for axis in self.axes:
             default = {"lapse": 0.1, "bias": 1.0}.get(axis.name, axis.declared.default)
             if axis.name == "category_means":
-                default = shares[axis.index]
+                default = shares[axis.entry]
             low, high = axis.declared.search or (0, 1)
             point.append(0.5 if default is None else axis.position(min(max(default, low), high)))
         return np.clip(point, 0.02, 0.98)

@@ -45,7 +45,15 @@ def _parameter_rows(fits: list[ModelFit], groups: list[Group]) -> Iterator[tuple
 def profile_table(fits: list[ModelFit], groups: list[Group]) -> pd.DataFrame:
     """`drop` is the log likelihood lost at that value, with the other parameters refitted."""
     rows = [
-        (model.candidate.label, group.participant, group.condition, name, axis.declared.log, at, drop)
+        (
+            model.candidate.label,
+            group.participant,
+            group.condition,
+            name,
+            axis.declared.log,
+            at,
+            drop,
+        )
         for model in fits
         for group, fit in zip(groups, model.fits, strict=True)
         for place, along in enumerate(fit.profiles)

@@ -12,7 +12,6 @@ from wuglab.fitting.grid_search import grid_search
 from wuglab.fitting.groups import Group
 from wuglab.fitting.likelihood import Likelihood, People
 from wuglab.fitting.lineup import Candidate
-from wuglab.fitting.rough_search import rough_search
 from wuglab.fitting.scoring import Scores, as_someone_else, score
 from wuglab.fitting.search import Fit, Task, multi_start
 from wuglab.fitting.settings import Settings
@@ -23,6 +22,8 @@ from wuglab.learners.runs import derived_seed
 Report = Callable[[str, float], None]
 
 _MOST_DONORS = 40
+_MOST_REPEATS = 4
+_TRIALS_PER_EVALUATION = 40_000
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,11 @@ def _fit_group(
 ) -> _GroupFit:
     group, people = part
     coordinates, everyone = candidate.coordinates, np.arange(len(people))
+    # Small groups can afford more runs, and need them: noise shrinks more slowly than evidence.
+    affordable = min(_MOST_REPEATS, _TRIALS_PER_EVALUATION // len(people.responses))
+    repeats = max(1, affordable) if coordinates.model.stochastic else 1
     task = Task(
-        Likelihood(candidate.for_search(), people),
+        Likelihood(candidate.for_search(), people, repeats),
         [np.setdiff1d(everyone, fold) for fold in group.folds],
         derived_seed(settings.seed, "search"),
         settings.starts,
@@ -108,7 +112,7 @@ def _fit_group(
     elif settings.search == "grid":
         fit = grid_search(settings.grid, task)
     else:
-        fit = multi_start(task) if coordinates.model.smooth else rough_search(task)
+        fit = multi_start(task)
 
     report("scoring", 0.9)
     jobs = [

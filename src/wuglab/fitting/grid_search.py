@@ -11,9 +11,9 @@ from wuglab.data.arrays import Floats
 from wuglab.errors import InputError
 from wuglab.fitting.coordinates import Axis, Coordinates
 from wuglab.fitting.likelihood import Likelihood
-from wuglab.fitting.profiles import Profile, rejection
-from wuglab.fitting.scoring import FINAL_DRAWS
+from wuglab.fitting.profiles import Profile
 from wuglab.fitting.search import Fit, Task
+from wuglab.fitting.surface import Surface
 
 Grid = Mapping[str, Sequence[float]]
 
@@ -49,7 +49,7 @@ def _position(coordinates: Coordinates, axis: Axis, value: float) -> float:
             f"--grid {axis.name} is ambiguous, since the features' ranges differ. Give them one "
             "range with --range LOW,HIGH."
         )
-    feature = axis.index[-1] if declared.unit in ("position", "slope") else 0
+    feature = axis.entry[-1] if declared.unit in ("position", "slope") else 0
     zero, one = (np.atleast_1d(declared.in_data_units(end, space))[feature] for end in (0, 1))
     low, high = (zero + end * (one - zero) for end in declared.search or (0, 1))
     slack = 1e-12 * (high - low)
@@ -74,21 +74,23 @@ def grid_search(grid: Grid, task: Task) -> Fit:
     best = flat[np.argmax(found, axis=0)]
     heights = np.array(found)[:, 0].reshape(points.shape[:-1])
     axes = range(len(lines) if task.intervals else 0)
-    profiles = [_profile(likelihood, points, heights, axis) for axis in axes]
+    profiles = [_profile(task.surface, points, heights, axis) for axis in axes]
     return Fit(best[0], True, profiles, list(best[1:]), [line[[0, -1]] for line in lines])
 
 
 def _set_heights(likelihood: Likelihood, sets: Floats, point: Floats) -> Floats:
-    return sets @ likelihood.by_person(point, FINAL_DRAWS)
+    return sets @ likelihood.by_person(point)
 
 
-def _profile(likelihood: Likelihood, points: Floats, heights: Floats, axis: int) -> Profile:
+def _profile(surface: Surface, points: Floats, heights: Floats, axis: int) -> Profile:
     """The interval runs out to the nearest rejected grid values: nothing between was tried."""
     size = heights.shape[axis]
     best = np.moveaxis(heights, axis, 0).reshape(size, -1).argmax(axis=1)
     ridge = np.moveaxis(points, axis, 0).reshape(size, -1, points.shape[-1])[range(size), best]
-    by_person = np.array([likelihood.by_person(point, FINAL_DRAWS) for point in ridge])
-    drops = by_person[by_person.sum(axis=1).argmax()] - by_person
-    accepted = np.flatnonzero([rejection(each) <= 1 for each in drops])
+    measures = [surface.measure(point) for point in ridge]
+    top = max(measures, key=lambda measure: measure.by_person.sum())
+    chosen = np.unravel_index(heights.argmax(), heights.shape)[axis]
+    accepted = sorted([chosen, *np.flatnonzero([top.rejection_of(each) <= 1 for each in measures])])
+    drops = np.array([top.drop_to(each) for each in measures])
     edges = [0.0, *ridge[:, axis], 1.0]
-    return Profile(ridge, drops.sum(axis=1), edges[accepted[0]], edges[accepted[-1] + 2])
+    return Profile(ridge, drops, edges[accepted[0]], edges[accepted[-1] + 2])

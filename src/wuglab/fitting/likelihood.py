@@ -10,8 +10,12 @@ from wuglab.data.arrays import Floats, Integers
 from wuglab.data.sequences import Sequences
 from wuglab.fitting.ascent import Peak, ascend
 from wuglab.fitting.coordinates import Coordinates
+from wuglab.fitting.surface import Measure
 from wuglab.learners.response import log_with_lapse
 from wuglab.learners.runs import beliefs_by_run
+
+# Reported scores use the draws of seeds below this one, and searches use the rest.
+FINAL_DRAWS = 8
 
 
 @dataclass(frozen=True)
@@ -70,28 +74,38 @@ class People:
 class Likelihood:
     coordinates: Coordinates
     people: People
+    repeats: int = 1  # of a stochastic model's runs, to average over
+    precision = 0.02
     _last: tuple[Any, list[Floats]] = field(default=(None, []), init=False, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"coordinates": self.coordinates, "people": self.people}
+        return {"coordinates": self.coordinates, "people": self.people, "repeats": self.repeats}
 
     def only(self, people: Integers) -> "Likelihood":
         return replace(self, people=self.people.only(people))
 
-    def by_trial(self, point: Floats, draw: int = 0) -> Floats:
+    def by_trial(self, point: Floats, draw: int = FINAL_DRAWS) -> Floats:
         """The learner runs again only if its own parameters, or the draw of seeds, changed."""
         model, people = self.coordinates.model_at(point), self.people
         learner = point[: self.coordinates.learner_axes].tobytes(), draw
         last = self._last
         if learner != last[0]:
-            last = self._last = learner, beliefs_by_run(model, people.sequences, people.seeds, draw)
+            runs = self.repeats * model.runs_to_average
+            last = learner, beliefs_by_run(model, people.sequences, people.seeds, draw, runs)
+            self._last = last
         rule = model.response_rule(people.sequences.space)
         chosen = [rule.before_lapse(beliefs).take(people.chosen) for beliefs in last[1]]
         mean = chosen[0] if len(chosen) == 1 else np.mean(chosen, axis=0)
         return people.log_probabilities(mean, rule.lapse)
 
-    def by_person(self, point: Floats, draw: int = 0) -> Floats:
+    def by_person(self, point: Floats, draw: int = FINAL_DRAWS) -> Floats:
         return self.people.totals(self.by_trial(point, draw))
 
-    def climb(self, start: Floats, held: int | None = None) -> Peak:
+    def height(self, point: Floats) -> float:
+        return float(self.by_trial(point).sum())
+
+    def measure(self, point: Floats) -> Measure:
+        return Measure(self.by_person(point))
+
+    def climb(self, start: Floats, held: int | None = None, near: Peak | None = None) -> Peak:
         return ascend(self.by_trial, start, held, gain=1e-4 if held is None else 2e-3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,16 @@ class Candidate:
     label: str
     asked: Model  # as the user wrote it
     coordinates: Coordinates
+
+    def fixed(self) -> dict[str, Any]:
+        """The values that are in force and not fitted, with defaults in the data's units."""
+        model, space = self.coordinates.model, self.coordinates.space
+        skipped = {axis.name for axis in self.coordinates.axes} | model.unused().keys()
+        return {
+            name: model.array(name, space).squeeze() if declared.is_array else getattr(model, name)
+            for name, declared in model.parameters.items()
+            if name not in skipped and (declared.default, getattr(model, name)) != (None, None)
+        }
 
     def for_search(self) -> Coordinates:
         return replace(self.coordinates, model=self.coordinates.model.for_search())
@@ -77,7 +88,7 @@ def _may_fit(model: Model, name: str) -> bool:
 
 def _try_out(model: Model, trials: Trials) -> None:
     """Fail before the long work starts, and compile once, for every worker."""
-    longest = trials.sequences.of(np.diff(trials.sequences.starts).argmax(keepdims=True))
+    longest = trials.sequences.of(np.diff(trials.sequences.starts).argsort()[-1:])
     model.response_rule(trials.space)
     first, second = (model.for_search().beliefs(longest, np.array([seed])) for seed in (0, 1))
     if not model.stochastic and not np.allclose(first, second, rtol=0, atol=1e-12):

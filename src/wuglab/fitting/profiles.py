@@ -1,35 +1,18 @@
-"""Profile likelihoods, and the 95% intervals that come from them.
-
-One person's trials are not independent evidence about people in general. So with several
-participants, a value is rejected only if the likelihood drops by more than chance allows, and the
-drop is also reliable across participants. Close to the peak, that is the sandwich interval.
-"""
+"""Profile likelihoods, and the 95% intervals that come from them."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
-from wuglab.data.arrays import Floats, Integers
+from wuglab.data.arrays import Floats
 from wuglab.fitting.ascent import Peak
+from wuglab.fitting.surface import Measure, Surface
 
-FEWEST_FOR_ROBUST = 5
-
-_CRITICAL = float(ndtri(0.975))
 _SHOWN_TO = 1.3  # in units of the critical value
 _FIRST_STEP = 0.02
 _MOST_POINTS = 14
-_PRECISION = 0.02
-
-
-class Surface(Protocol):
-    """A smooth log likelihood over the unit cube."""
-
-    def by_person(self, point: Floats) -> Floats: ...
-    def climb(self, start: Floats, held: int | None = None) -> Peak: ...
-    def only(self, people: Integers) -> Self: ...
 
 
 class Profile(NamedTuple):
@@ -39,60 +22,71 @@ class Profile(NamedTuple):
     drops: Floats
     low: float
     high: float
+    rise: float = 0.0  # how far its highest point is above the peak, beyond Monte Carlo error
 
 
 class _Stop(NamedTuple):
     distance: float
     point: Floats
-    drop: float
+    measure: Measure
     rejection: float
 
 
-def rejection(drops: Floats) -> float:
-    """The evidence against a point, from each participant's loss there. Above 1, it is rejected."""
-    total, people = max(float(drops.sum()), 0.0), len(drops)
-    evidence = math.sqrt(2 * total) / _CRITICAL
-    if people < FEWEST_FOR_ROBUST or evidence == 0:
-        return evidence
-    spread = math.sqrt(people) * float(drops.std(ddof=1)) * float(stdtrit(people - 1, 0.975))
-    return min(evidence, 2 * total / spread) if spread else evidence
-
-
-def profile(surface: Surface, peaks: Sequence[Peak], axis: int) -> Profile:
+def profile(surface: Surface, peaks: Sequence[tuple[Peak, Measure]], axis: int) -> Profile:
     """`peaks` has the highest first. The interval spans every other one that is not rejected."""
-    top = surface.by_person(peaks[0].point)
-    rivals = [peak.point for peak in peaks if rejection(top - surface.by_person(peak.point)) < 1]
-    stops, ends = [_Stop(0, peaks[0].point, 0, 0)], []
+    top = peaks[0][1]
+    rivals = [(peak, measure) for peak, measure in peaks if top.rejection_of(measure) < 1]
+    stops, ends = [], []
     for direction in (-1, 1):
-        origin = max(rivals, key=lambda point: direction * point[axis])
-        walked = _walk(surface, top, origin, axis, direction)
-        ends.append(float(np.clip(origin[axis] + direction * _crossing(walked), 0, 1)))
-        stops += walked
+        reach = -math.inf
+        for peak, measure in rivals:
+            if direction * peak.point[axis] > reach:
+                walked = _walk(surface, top, peak, measure, axis, direction)
+                reach = direction * peak.point[axis] + _crossing(walked)
+                stops += walked
+        ends.append(float(np.clip(direction * reach, 0, 1)))
     stops.sort(key=lambda stop: stop.point[axis])
-    return Profile(np.array([s.point for s in stops]), np.array([s.drop for s in stops]), *ends)
+    drops = np.array([top.drop_to(stop.measure) for stop in stops])
+    rise = -min(drops + [top.margin(stop.measure) for stop in stops])
+    return Profile(np.array([stop.point for stop in stops]), drops, ends[0], ends[1], rise)
 
 
-def _walk(surface: Surface, top: Floats, origin: Floats, axis: int, direction: int) -> list[_Stop]:
-    room = 1 - origin[axis] if direction > 0 else origin[axis]
-    drops = top - surface.by_person(origin)
-    stops = [_Stop(0.0, origin, drops.sum(), rejection(drops))]
-    while len(stops) < _MOST_POINTS and (distance := _next_distance(stops, room)) is not None:
+def _walk(
+    surface: Surface, top: Measure, peak: Peak, measure: Measure, axis: int, direction: int
+) -> list[_Stop]:
+    origin = peak.point[axis]
+    room = 1 - origin if direction > 0 else origin
+    stops = [_Stop(0.0, peak.point, measure, top.rejection_of(measure))]
+    while (distance := _next_distance(stops, room, surface.precision)) is not None:
         inner = [stop for stop in stops if stop.distance < distance]
-        guesses = [inner[-1].point.copy()]
+        along_ridge = direction * (distance - inner[-1].distance) * _ridge(peak, axis)
+        guesses = [inner[-1].point.copy(), np.clip(inner[-1].point + along_ridge, 0, 1)]
         if len(inner) > 1:
             ahead = (distance - inner[-1].distance) / (inner[-1].distance - inner[-2].distance)
             guesses.append(np.clip(guesses[0] + ahead * (guesses[0] - inner[-2].point), 0, 1))
         guesses += [stop.point.copy() for stop in stops[len(inner) :][:1]]
         for guess in guesses:
-            guess[axis] = np.clip(origin[axis] + direction * distance, 0, 1)
-        start = max(guesses, key=lambda guess: surface.by_person(guess).sum())
-        point = surface.climb(start, axis).point
-        drops = top - surface.by_person(point)
-        stops.insert(len(inner), _Stop(distance, point, drops.sum(), rejection(drops)))
+            guess[axis] = np.clip(origin + direction * distance, 0, 1)
+        point = surface.climb(max(guesses, key=surface.height), axis, peak).point
+        measure = surface.measure(point)
+        stops.insert(len(inner), _Stop(distance, point, measure, top.rejection_of(measure)))
     return stops
 
 
-def _next_distance(stops: list[_Stop], room: float) -> float | None:
+def _ridge(peak: Peak, axis: int) -> Floats:
+    """How the other axes follow this one, close to the peak."""
+    if peak.curvature is None:
+        return np.zeros(len(peak.point))
+    # The added curvature keeps flat axes, and those at a bound, from being flung about.
+    stiffness = np.where((peak.point > 0) & (peak.point < 1), 20, 1e9)
+    stiffness = stiffness + 1e-9 * peak.curvature.diagonal()
+    column: Floats = np.linalg.inv(peak.curvature + np.diag(stiffness))[axis]
+    return column / float(column[axis])
+
+
+def _next_distance(stops: list[_Stop], room: float, precision: float) -> float | None:
+    if len(stops) == _MOST_POINTS:
+        return None
     last = stops[-1]
     if last.rejection < _SHOWN_TO and last.distance < room:
         if len(stops) == 1:
@@ -102,11 +96,13 @@ def _next_distance(stops: list[_Stop], room: float) -> float | None:
         rise = max(last.rejection - stops[-2].rejection, 1e-9)
         return min(room, last.distance + min(stride * min(0.5 / rise, 3), 0.2))
     bracket = _bracket(stops)
-    if bracket is None or min(abs(stop.rejection - 1) for stop in bracket) < _PRECISION:
+    if bracket is None or min(abs(stop.rejection - 1) for stop in bracket) < precision:
         return None
     inside, outside = (stop.distance for stop in bracket)
+    if outside - inside < precision * outside:
+        return None
     margin = (outside - inside) / 10
-    return None if margin < 1e-7 else min(max(_crossing(stops), inside + margin), outside - margin)
+    return min(max(_crossing(stops), inside + margin), outside - margin)
 
 
 def _bracket(stops: list[_Stop]) -> tuple[_Stop, _Stop] | None:

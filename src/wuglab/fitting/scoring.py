@@ -7,11 +7,9 @@ import numpy as np
 from scipy.special import logsumexp
 
 from wuglab.data.arrays import Flags, Floats
-from wuglab.fitting.likelihood import People
+from wuglab.fitting.likelihood import FINAL_DRAWS, People
 from wuglab.learners.model import Model
 from wuglab.learners.runs import beliefs_by_run
-
-FINAL_DRAWS = 8
 
 
 class Scores(NamedTuple):
@@ -22,8 +20,7 @@ class Scores(NamedTuple):
 
     @property
     def values(self) -> Floats:
-        values: Floats = self.rows[0]
-        return values
+        return self.rows[0]
 
     @property
     def monte_carlo_error(self) -> float:
@@ -34,10 +31,13 @@ class Scores(NamedTuple):
 
 def score(model: Model, people: People) -> tuple[Scores, Floats]:
     """Also returns the response probabilities, averaged over the draws."""
-    rule, draws = model.response_rule(people.sequences.space), FINAL_DRAWS if model.stochastic else 1
+    rule, draws = (
+        model.response_rule(people.sequences.space),
+        FINAL_DRAWS if model.stochastic else 1,
+    )
     total, chosen = np.zeros(1), []
     for draw in range(draws):
-        runs = beliefs_by_run(model, people.sequences, people.seeds, draw)
+        runs = beliefs_by_run(model, people.sequences, people.seeds, draw, model.runs_to_average)
         probabilities = np.mean([rule.apply(beliefs) for beliefs in runs], axis=0)
         total = total + probabilities
         chosen.append(probabilities.take(people.chosen))

@@ -1,4 +1,4 @@
-"""The bounded multi-start search for a smooth likelihood, and what every search returns."""
+"""The bounded multi-start search, and what every search returns."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,7 +12,9 @@ from scipy.stats import qmc
 from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.ascent import Peak
 from wuglab.fitting.likelihood import Likelihood
-from wuglab.fitting.profiles import Profile, Surface, profile
+from wuglab.fitting.profiles import Profile, profile
+from wuglab.fitting.rough import Rough
+from wuglab.fitting.surface import Surface
 from wuglab.fitting.workers import SERIAL, Workers
 
 _SCANNED_PER_AXIS = 32
@@ -40,9 +42,15 @@ class Task:
     workers: Workers = SERIAL
     report: Callable[[str, float], None] = lambda _stage, _done: None
 
+    @property
+    def surface(self) -> Surface:
+        smooth = self.likelihood.coordinates.model.smooth
+        return self.likelihood if smooth else Rough(self.likelihood)
 
-def scan_points(task: Task) -> Floats:
-    """The defaults, then an even spread over the learner's axes."""
+
+def _starting_points(task: Task) -> list[Floats]:
+    """The defaults, and the best of an even spread over the search ranges."""
+    task.report("scanning", 0.0)
     coordinates = task.likelihood.coordinates
     default = coordinates.default_point(task.likelihood.people.response_means())
     axes = len(coordinates)
@@ -55,24 +63,28 @@ def scan_points(task: Task) -> Floats:
     ]
     if not all(informed):
         points[: len(points) // 2, informed] = default[informed]
-    return np.vstack([default, points])
+    heights = np.array(task.workers.batch(task.likelihood.height, list(points)))
+    task.report("climbing", 0.1)
+    return [default, *points[np.argsort(-heights, kind="stable")[: task.starts - 1]]]
 
 
 def multi_start(task: Task) -> Fit:
-    likelihood, workers = task.likelihood, task.workers
-    task.report("scanning", 0.0)
-    points = scan_points(task)
-    heights = np.sum(workers.batch(likelihood.by_person, list(points)), axis=1)
-    best_scanned = 1 + np.argsort(-heights[1:], kind="stable")[: task.starts - 1]
-    task.report("climbing", 0.1)
-    peaks = distinct_peaks(list(workers.each(likelihood.climb, list(points[[0, *best_scanned]]))))
+    surface = task.surface
+    peaks = _distinct(list(task.workers.each(surface.climb, _starting_points(task))))
     task.report("intervals", 0.4)
-    peaks, profiles = profiled(likelihood, peaks, task) if task.intervals else (peaks, [])
+    peaks, profiles = _profiled(surface, peaks, task) if task.intervals else (peaks, [])
     task.report("held-out fits", 0.8)
-    return Fit(peaks[0].point, peaks[0].converged, profiles, fold_points(likelihood, peaks, task))
+    folds = list(task.workers.each(partial(_refit, surface, peaks), task.training_sets))
+    summits = [peak.summit for peak in peaks if peak.summit is not None]
+    point = max(summits, key=surface.height) if summits else peaks[0].point
+    profiles = [
+        along._replace(low=min(along.low, at), high=max(along.high, at))
+        for along, at in zip(profiles, point, strict=False)
+    ]
+    return Fit(point, peaks[0].converged, profiles, folds)
 
 
-def distinct_peaks(peaks: list[Peak]) -> list[Peak]:
+def _distinct(peaks: list[Peak]) -> list[Peak]:
     """Highest first."""
     kept: list[Peak] = []
     for peak in sorted(peaks, key=lambda peak: -peak.height):
@@ -81,26 +93,27 @@ def distinct_peaks(peaks: list[Peak]) -> list[Peak]:
     return kept
 
 
-def profiled(surface: Surface, peaks: list[Peak], task: Task) -> tuple[list[Peak], list[Profile]]:
+def _profiled(surface: Surface, peaks: list[Peak], task: Task) -> tuple[list[Peak], list[Profile]]:
     """A profile that rises above the peak has found a better one, and all start again from it."""
     axes = range(len(peaks[0].point))
-    for _ in range(_RESTARTS):
-        profiles = list(task.workers.each(partial(profile, surface, peaks), axes))
-        highest = min(profiles, key=lambda along: along.drops.min())
-        if highest.drops.min() > -_HIGHER:
+    for restarts_left in range(_RESTARTS, -1, -1):
+        measures = task.workers.batch(surface.measure, [peak.point for peak in peaks])
+        measured = list(zip(peaks, measures, strict=True))
+        profiles = list(task.workers.each(partial(profile, surface, measured), axes))
+        highest = max(profiles, key=lambda along: along.rise)
+        if highest.rise < _HIGHER:
             return peaks, profiles
-        peaks = distinct_peaks([surface.climb(highest.points[highest.drops.argmin()]), *peaks])
-    profiles = list(task.workers.each(partial(profile, surface, peaks), axes))
-    settled = min(along.drops.min() for along in profiles) > -_HIGHER
-    return [peaks[0]._replace(converged=peaks[0].converged and settled), *peaks[1:]], profiles
-
-
-def fold_points(surface: Surface, peaks: list[Peak], task: Task) -> list[Floats]:
-    return list(task.workers.each(partial(_refit, surface, peaks), task.training_sets))
+        if restarts_left:
+            better = surface.climb(highest.points[highest.drops.argmin()])
+            if better.height <= peaks[0].height:
+                return peaks, profiles  # the rise was luck, and fresh seeds did not repeat it
+            peaks = _distinct([better, *peaks])
+    return [peaks[0]._replace(converged=False), *peaks[1:]], profiles
 
 
 def _refit(surface: Surface, peaks: list[Peak], training: Integers) -> Floats:
     """Only the training participants choose among the peaks, and they alone move them."""
     surface = surface.only(training)
-    starts = sorted((peak.point for peak in peaks), key=lambda at: -surface.by_person(at).sum())
-    return max(map(surface.climb, starts[:3]), key=lambda peak: peak.height).point
+    best = sorted(peaks, key=lambda peak: -surface.height(peak.point))[:2]
+    refitted = [surface.climb(peak.point, near=peak) for peak in best]
+    return max(refitted, key=lambda peak: peak.height).point

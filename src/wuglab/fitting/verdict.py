@@ -6,7 +6,7 @@ from wuglab.data.arrays import UNLABELED
 from wuglab.fitting.comparison import Ranking
 from wuglab.fitting.differences import Estimate
 from wuglab.fitting.fits import ModelFit
-from wuglab.fitting.profiles import FEWEST_FOR_ROBUST
+from wuglab.fitting.surface import FEWEST_FOR_ROBUST
 
 _IMPOSSIBLE = 1e-12
 
@@ -73,7 +73,9 @@ def cautions(ranking: Ranking) -> list[str]:
     if ranking.has_heldout:
         chance = np.log(len(ranking.trials.space.categories))
         if ranking.table["heldout_high"].iloc[0] >= chance:
-            found.append(f"Even the best model is not reliably better than guessing ({chance:.3f}).")
+            found.append(
+                f"Even the best model is not reliably better than guessing ({chance:.3f})."
+            )
     for fit in ranking.fits:
         label = fit.candidate.label
         failed = sum(not each.converged for each in fit.fits)
@@ -102,7 +104,9 @@ def _beats_all(ranking: Ranking, model: ModelFit, others: list[ModelFit]) -> boo
 
 
 def _gain(gain: Estimate) -> str:
-    return f"a gain of {gain.value:.4f} nats per trial, 95% interval {gain.low:.4f} to {gain.high:.4f}"
+    return (
+        f"a gain of {gain.value:.4f} nats per trial, 95% interval {gain.low:.4f} to {gain.high:.4f}"
+    )
 
 
 def _joined(names: list[str], word: str) -> str:

@@ -36,7 +36,9 @@ class Workers:
         """For many short jobs that share their data, which is sent once to each worker."""
         if self.executor is None:
             return list(map(job, items))
-        return list(self.executor.map(job, items, chunksize=math.ceil(len(items) / self.count) or 1))
+        return list(
+            self.executor.map(job, items, chunksize=math.ceil(len(items) / self.count) or 1)
+        )
 
     def together(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """For jobs that hand out work themselves: while one waits, the others keep cores busy."""

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError, suggestion, users_code
+from wuglab.learners.inputs import label_codes, one_sequence
 from wuglab.learners.parameters import FIT, Parameter, parameter
 from wuglab.learners.response import ResponseRule
-from wuglab.data.sequences import Sequences
-from wuglab.learners.inputs import label_codes, one_sequence
 
 RESPONSE_PARAMETERS = ("lapse", "determinism", "bias")
 
@@ -257,8 +257,7 @@ class Learner:
     def predict(self, x: Any) -> Floats:
         """Response probabilities for one item. Nothing is learned."""
         beliefs = _validated(self.model, np.array([self.believe(self.encoded(x))], dtype=float))
-        probabilities: Floats = self.model.response_rule(self.space).apply(beliefs)[0]
-        return probabilities
+        return self.model.response_rule(self.space).apply(beliefs)[0]
 
     def learn(self, x: Any, label: Hashable | None = None) -> Self:
         """Take one trial, with the name of the category that was shown, if any."""
@@ -269,8 +268,7 @@ class Learner:
         sequence, incomplete = one_sequence([x], [None], self.space, None, None)
         if incomplete:
             self.model.require_complete(sequence.items, lambda _: "The item")
-        item: Floats = sequence.items[0]
-        return item
+        return sequence.items[0]
 
     def believe(self, item: Floats) -> Any:
         belief = self.model.predict(self.state, item)
@@ -314,9 +312,14 @@ def _declared_parameters(cls: type[Model]) -> dict[str, Parameter]:
         for name, declared in vars(base).get("parameters", {}).items():
             if name in vars(base):
                 inherited.setdefault(name, declared)
-    annotations = inspect.get_annotations(cls)
+    annotations, reserved = inspect.get_annotations(cls), {*vars(Model), "given"}
     for name, value in list(vars(cls).items()):
         plain_field = name in annotations and "ClassVar" not in str(annotations[name])
+        declares = isinstance(value, Parameter) or (
+            plain_field and callable(getattr(Model, name, 0))
+        )
+        if declares and cls is not Model and name not in inherited and name in reserved:
+            raise InputError(f"{cls.__name__}: wuglab.Model uses the name '{name}'. Pick another.")
         if not isinstance(value, Parameter):
             if name in inherited:
                 value = replace(inherited[name], default=value)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -62,7 +61,8 @@ class Parameter:
     def _numbers(self, name: str, value: Any) -> Any:
         if self.is_array and isinstance(value, list | tuple | np.ndarray):
             return tuple(self._numbers(name, entry) for entry in value)
-        if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e300:
+        value = value.item() if isinstance(value, np.generic) else value
+        if type(value) not in (int, float) or not abs(value) < 1e300:
             raise InputError(f"{name} must be a finite number, not {value!r}.")
         low, high = self.allowed
         if not low <= float(value) <= high:
@@ -150,7 +150,8 @@ def parameter(
     """Declare a parameter in a model's class body.
 
     `search` is the range in which fitting looks, on a log scale if `log` (linear close to zero, if
-    the range includes it). A parameter that has a range is fitted unless the user gives a value; with `fit=False`, only when they write `name=fit`.
+    the range includes it). A parameter that has a range is fitted unless the user gives a value;
+    with `fit=False`, only when they write `name=fit`.
     `allowed` bounds what a user may give, and `choices` makes it one of a few words.
 
     With a `unit` of "length", "position" or "slope", users give values in the data's units, while

@@ -10,6 +10,7 @@ from wuglab.data.sequences import Sequences
 from wuglab.learners.model import Model
 
 _LARGEST = 2**63 - 1
+_RUNS_PER_DRAW = 2**20
 _RUN_STRIDE = 0x5851F42D4C957F2D
 
 
@@ -22,7 +23,9 @@ def participant_seeds(seed: int, participants: Iterable[str]) -> Integers:
     return np.array([derived_seed(seed, name.casefold()) for name in participants])
 
 
-def beliefs_by_run(model: Model, sequences: Sequences, seeds: Integers, draw: int) -> list[Floats]:
+def beliefs_by_run(
+    model: Model, sequences: Sequences, seeds: Integers, draw: int, runs: int
+) -> list[Floats]:
     """The beliefs of each run in one draw. Different draws share no seeds."""
-    runs = range(draw * model.runs_to_average, (draw + 1) * model.runs_to_average)
-    return [model.beliefs(sequences, seeds ^ (run * _RUN_STRIDE & _LARGEST)) for run in runs]
+    numbers = range(draw * _RUNS_PER_DRAW, draw * _RUNS_PER_DRAW + runs)
+    return [model.beliefs(sequences, seeds ^ (run * _RUN_STRIDE & _LARGEST)) for run in numbers]

@@ -108,7 +108,9 @@ def _load(path: Path, name: str) -> type[Model]:
 
 def _model_class(candidate: type) -> type[Model]:
     if not issubclass(candidate, Model):
-        raise InputError(f"{candidate.__name__} is not a model. Make it a subclass of wuglab.Model.")
+        raise InputError(
+            f"{candidate.__name__} is not a model. Make it a subclass of wuglab.Model."
+        )
     if candidate.__init__ is not Model.__init__:
         raise InputError(
             f"{candidate.__name__} must not have its own __init__, or @dataclass. Declare each "

@@ -65,7 +65,7 @@ def log2(value: float) -> float:
     s4 = s2 * s2
     even = _ATANH[0] + s4 * (_ATANH[2] + s4 * (_ATANH[4] + s4 * (_ATANH[6] + s4 * _ATANH[8])))
     odd = _ATANH[1] + s4 * (_ATANH[3] + s4 * (_ATANH[5] + s4 * (_ATANH[7] + s4 * _ATANH[9])))
-    return float(np.int32(exponent)) + s * (even + s2 * odd)  # type: ignore[no-any-return]
+    return float(np.int32(exponent)) + s * (even + s2 * odd)
 
 
 @inlined

@@ -88,14 +88,18 @@ def room_needed(memory: Memory) -> tuple[int, int, int]:
 @inlined
 def _is_full(memory: Memory) -> bool:
     hypotheses, slots, clusters = room_needed(memory)
-    return hypotheses > len(memory.weight) or slots > len(memory.owner) or clusters > len(memory.mass)
+    return (
+        hypotheses > len(memory.weight) or slots > len(memory.owner) or clusters > len(memory.mass)
+    )
 
 
 @inlined
 def _log_densities(memory: Memory, item: Floats) -> None:
     """Equations 2.18 to 2.23, in base 2. A missing feature is left out."""
     pool, score, extent = memory.pool, memory.score, memory.counters[EXTENT]
-    scanned = (extent + BLOCK - 1) // BLOCK * BLOCK  # whole vectors; what lies beyond the extent is not read
+    scanned = (
+        (extent + BLOCK - 1) // BLOCK * BLOCK
+    )  # whole vectors; what lies beyond the extent is not read
     mean_strength, variance_strength = memory.mean_strength, memory.variance_strength
     for cluster in range(scanned):
         score[cluster] = 0.0
@@ -213,7 +217,12 @@ def _write_children(memory: Memory, births: int, item: Floats, label: int) -> No
         squares, gammas = pool[first + SQUARES], pool[first + GAMMA]
         for birth in range(births):
             parent, child = parents[birth], children[birth]
-            count, mean, square, gamma = counts[parent], means[parent], squares[parent], gammas[parent]
+            count, mean, square, gamma = (
+                counts[parent],
+                means[parent],
+                squares[parent],
+                gammas[parent],
+            )
             strength = memory.mean_strength + count
             step = (value - mean) / (strength + 1)
             counts[child], means[child] = count + 1, mean + step
@@ -224,7 +233,12 @@ def _write_children(memory: Memory, births: int, item: Floats, label: int) -> No
 @inlined
 def _pass_on(memory: Memory, survivors: int, cut: float) -> None:
     """Each survivor takes its parent's clusters, with the child in place of the one it joined."""
-    counters, kept, weight, side = memory.counters, memory.kept, memory.weight, memory.counters[SIDE]
+    counters, kept, weight, side = (
+        memory.counters,
+        memory.kept,
+        memory.weight,
+        memory.counters[SIDE],
+    )
     old, new = memory.places[side], memory.places[1 - side]
     old_starts, new_starts = memory.starts[side], memory.starts[1 - side]
     for survivor in range(survivors):

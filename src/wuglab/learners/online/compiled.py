@@ -6,11 +6,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError
 from wuglab.learners.jit import inlined, template
 from wuglab.learners.model import Model
-from wuglab.data.sequences import Sequences
 from wuglab.learners.vector_math import exp2
 
 _KEEP_STATE = -1  # in place of a seed: carry on from what has been learned
@@ -94,8 +94,7 @@ class CompiledModel(Model):
         return State(space, self._drive(self.allocate(space, 8), sequence, np.array([seed]))[0])
 
     def predict(self, state: State, x: Floats) -> Floats:
-        belief: Floats = self.step(state, x, FROZEN)[1][0]
-        return belief
+        return self.step(state, x, FROZEN)[1][0]
 
     def learn(self, state: State, x: Floats, label: int | None) -> State:
         if label is not None and label not in range(len(state.space.categories)):

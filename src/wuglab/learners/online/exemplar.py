@@ -47,7 +47,7 @@ def _reset(memory: Memory, _seed: int) -> None:
 
 @inlined
 def _is_full(memory: Memory) -> bool:
-    return memory.counters[_STORED] + BLOCK > len(memory.distance)  # type: ignore[no-any-return]
+    return memory.counters[_STORED] + BLOCK > len(memory.distance)
 
 
 @inlined
@@ -130,7 +130,7 @@ class Exemplar(SelfTraining, PseudoItems):
     array([[0.5  , 0.5  ],
            [1.   , 0.   ],
            [0.248, 0.752],
-           [0.287, 0.713]])
+           [0.288, 0.712]])
     """
 
     name = "exemplar"

@@ -18,6 +18,4 @@ class PseudoItems(Model):
 
 
 def prior_mean_parameter() -> Any:
-    return parameter(
-        0.5, "mu0: mean of the prior", search=(-0.5, 1.5), fit=False, unit="position"
-    )
+    return parameter(0.5, "mu0: mean of the prior", search=(-0.5, 1.5), fit=False, unit="position")

@@ -26,7 +26,7 @@ class Memory(NamedTuple):
     prior_count: float
     prior_mean: Floats  # (categories, features)
     prior_scale: Floats  # (features)
-    count: Floats  # (categories)
+    size: Floats  # (categories)
     mean: Floats  # (categories, features)
     diagonal: Floats  # (categories, features)
     residual: Floats  # (categories, features): the last item, less the mean, times L's inverse
@@ -35,8 +35,8 @@ class Memory(NamedTuple):
 
 @inlined
 def _reset(memory: Memory, _seed: int) -> None:
-    for category in range(len(memory.count)):
-        memory.count[category] = memory.prior_count
+    for category in range(len(memory.size)):
+        memory.size[category] = memory.prior_count
         for feature, scale in enumerate(memory.prior_scale):
             memory.mean[category, feature] = memory.prior_mean[category, feature]
             memory.diagonal[category, feature] = memory.prior_count * scale * scale
@@ -49,7 +49,7 @@ def _predict(memory: Memory, item: Floats, belief: Floats) -> None:
     """Equation 2.9."""
     residual, features = memory.residual, len(item)
     for category in range(len(belief)):
-        count = memory.count[category]
+        count = memory.size[category]
         for feature in range(features):
             residual[category, feature] = item[feature] - memory.mean[category, feature]
         if len(memory.lower):
@@ -71,10 +71,10 @@ def _learn(memory: Memory, item: Floats, label: int, belief: Floats) -> None:
     features = len(item)
     for category in range(len(belief)):
         weight = share(category, label, belief, memory.unlabeled_weight, memory.hard)
-        count = memory.count[category]
+        count = memory.size[category]
         rate = weight / (count + weight)
         gain = count * rate
-        memory.count[category] = count + weight
+        memory.size[category] = count + weight
         if len(memory.lower):
             _add_rank_one(memory, category, gain)
         for feature in range(features):
@@ -116,7 +116,7 @@ class Prototype(SelfTraining, PseudoItems):
     array([[0.5  , 0.5  ],
            [0.375, 0.625],
            [0.37 , 0.63 ],
-           [0.39 , 0.61 ]])
+           [0.411, 0.589]])
     """
 
     name = "prototype"

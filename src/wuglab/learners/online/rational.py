@@ -7,6 +7,7 @@ import numpy as np
 
 from wuglab import limits
 from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError
 from wuglab.learners.blocks import BLOCK
@@ -15,7 +16,6 @@ from wuglab.learners.online.cluster_pool import Memory
 from wuglab.learners.online.compiled import CompiledModel, State, widened
 from wuglab.learners.online.prior import PseudoItems, prior_mean_parameter
 from wuglab.learners.parameters import parameter
-from wuglab.data.sequences import Sequences
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,9 @@ class Rational(CompiledModel, PseudoItems):
 
     >>> Rational(inference="exact").run([-1, 1, 0.2, 0.1], ["a", "b", None, None]).round(3)
     array([[0.5  , 0.5  ],
-           [0.5, 0.5]])
+           [0.611, 0.389],
+           [0.488, 0.512],
+           [0.49 , 0.51 ]])
     """
 
     name = "rational"
@@ -65,7 +67,11 @@ class Rational(CompiledModel, PseudoItems):
         fit=False,
     )
     label_prior: float = parameter(
-        1.0, "alpha1: prior count of each label in a cluster", search=(0.001, 100), log=True, fit=False
+        1.0,
+        "alpha1: prior count of each label in a cluster",
+        search=(0.001, 100),
+        log=True,
+        fit=False,
     )
     level_prior: float = parameter(
         1.0,
@@ -127,7 +133,9 @@ class Rational(CompiledModel, PseudoItems):
         if memory.counters[layout.STEP] > state.memory.counters[layout.STEP]:
             survivors, side = memory.counters[[layout.HYPOTHESES, layout.SIDE]]
             parents = memory.parent[:survivors]
-            choices = np.array([parents, memory.kept[:survivors] - memory.starts[1 - side, parents]])
+            choices = np.array(
+                [parents, memory.kept[:survivors] - memory.starts[1 - side, parents]]
+            )
         return State(state.space, memory, (*(state.history or ()), choices))
 
     def _require_enumerable(self, trials: int, space: Space) -> None:
@@ -152,6 +160,10 @@ class Rational(CompiledModel, PseudoItems):
         >>> for x, label in [(-2, "a"), (2, "b"), (-1.7, None)]:
         ...     _ = learner.learn(x, label)
         >>> model.clusters(learner.state).round(2)
+                 size  trials  mean_x  sd_x   p_a   p_b  share
+        cluster
+        0         2.0  [1, 3]   -1.23  1.05  0.67  0.33    1.0
+        1         1.0     [2]    1.00  1.22  0.33  0.67    1.0
         """
         import pandas as pd
 
@@ -197,7 +209,9 @@ class Rational(CompiledModel, PseudoItems):
 
     def allocate(self, space: Space, trials: int) -> Memory:
         first_pool, first_row = self._first_pool(space)
-        size = {"particles": self.particles, "local_map": 1}.get(self.inference, limits.EXACT_PARTITIONS)
+        size = {"particles": self.particles, "local_map": 1}.get(
+            self.inference, limits.EXACT_PARTITIONS
+        )
         hypotheses = min(size, 128) + 2
         clusters = 6 * hypotheses + first_pool.shape[1] + BLOCK
         slots = hypotheses * (first_pool.shape[1] + 16)
@@ -237,7 +251,9 @@ class Rational(CompiledModel, PseudoItems):
             )
         room = {
             **dict.fromkeys(("pool", "mass", "score", "child", "births"), clusters),
-            **dict.fromkeys(("weight", "kept", "parent", "starts"), max(len(memory.weight), hypotheses)),
+            **dict.fromkeys(
+                ("weight", "kept", "parent", "starts"), max(len(memory.weight), hypotheses)
+            ),
             **dict.fromkeys(("places", "owner", "slot_weight", "shares"), slots),
         }
         return memory._replace(
@@ -253,6 +269,8 @@ class Rational(CompiledModel, PseudoItems):
         means = np.tile(middle, (len(count), 1))
         if known:
             means[1:] = self.array("category_means", space)
+        # In order of their means: ties and resampling follow it, and must not follow the names.
+        order = np.append(0, 1 + np.lexsort(means[1:].T))
 
         size = count.copy()
         size[layout.NEW] = self._concentration
@@ -276,7 +294,7 @@ class Rational(CompiledModel, PseudoItems):
                 pull = count / strength * (mean - centre)
                 squares = degrees * spread**2 + self.mean_strength * pull * (mean - centre)
                 rows += [count, centre + pull, squares, gamma]
-        return np.array(rows), np.array([*first_row, len(rows)])
+        return np.ascontiguousarray(np.array(rows)[:, order]), np.array([*first_row, len(rows)])
 
     @property
     def _concentration(self) -> float:

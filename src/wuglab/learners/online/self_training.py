@@ -43,7 +43,7 @@ def share(category: int, label: int, belief: Floats, unlabeled_weight: float, ha
     if label != UNLABELED:
         return 1.0 if category == label else 0.0
     if not hard:
-        return unlabeled_weight * belief[category]  # type: ignore[no-any-return]
+        return unlabeled_weight * belief[category]
     best, winners = 0.0, 0
     for other in belief:
         best = max(best, other)

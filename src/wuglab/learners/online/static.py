@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-
 from wuglab.data.arrays import Floats
 from wuglab.data.space import Space
 from wuglab.learners.jit import inlined, kernel

@@ -1,0 +1,179 @@
+"""`wuglab compare`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import pandas as pd
+
+from wuglab.analysis.response_curves import by_feature, over_time
+from wuglab.api.progress import showing_progress
+from wuglab.data.layout import ReadOptions
+from wuglab.data.reading import read_trials
+from wuglab.data.rows import Sources
+from wuglab.data.space import Space
+from wuglab.data.writing import check_destination, staged, write_csv
+from wuglab.errors import InputError, suggestion
+from wuglab.fitting import verdict
+from wuglab.fitting.comparison import Ranking, rank
+from wuglab.fitting.lineup import line_up
+from wuglab.fitting.settings import Settings, parse_grid
+from wuglab.fitting.workers import local_workers
+from wuglab.learners.model import Model
+from wuglab.learners.spec import Spec, as_model
+
+if TYPE_CHECKING:
+    from wuglab.report.drawing import Picture
+
+_TABLES = ("comparison", "parameters", "predictions", "differences", "participants", "profiles")
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Fitted and ranked models. Each table is also written as the CSV file of the same name."""
+
+    ranking: Ranking
+    options: dict[str, Any]
+
+    @property
+    def answer(self) -> str:
+        return f"{verdict.answer(self.ranking)} {verdict.unlabeled_answer(self.ranking)}"
+
+    @property
+    def cautions(self) -> list[str]:
+        return verdict.cautions(self.ranking)
+
+    @property
+    def space(self) -> Space:
+        return self.ranking.trials.space
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        """One row a model, the best first."""
+        return self.ranking.table
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        return self.ranking.parameters
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self.ranking.predictions()
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        return self.ranking.differences
+
+    @property
+    def participants(self) -> pd.DataFrame:
+        return self.ranking.by_participant
+
+    @property
+    def profiles(self) -> pd.DataFrame:
+        return self.ranking.profiles
+
+    def fitted(self, model: str | None = None, group: str | None = None) -> Model:
+        """A model at its estimates: the best by default. `group` is a condition or participant."""
+        fits = {fit.candidate.label: fit for fit in self.ranking.fits}
+        if model is not None and model not in fits:
+            raise InputError(f"'{model}' was not compared. {suggestion(model, fits)}")
+        groups = [each.participant or each.condition for each in self.ranking.groups]
+        name = groups[0] if group is None and len(groups) == 1 else str(group)
+        if name not in groups:
+            raise InputError(f"There is no fit to the group {group}. {suggestion(name, groups)}")
+        fit = fits[model] if model else self.ranking.fits[0]
+        return fit.candidate.coordinates.model_at(fit.fits[groups.index(name)].point)
+
+    @cached_property
+    def figures(self) -> "dict[str, Picture]":
+        from wuglab.report.comparison_page import comparison_figures
+
+        trials = self.ranking.trials
+        predicted = {fit.candidate.label: fit.probabilities for fit in self.ranking.fits}
+        curves = by_feature(trials, predicted), over_time(trials, predicted)
+        return comparison_figures(self.ranking, *curves)
+
+    def save(self, out: str | PathLike[str]) -> Path:
+        """Write the report, tables and figures. Returns the report's path."""
+        from wuglab.report.comparison_page import comparison_page
+
+        folder = Path(out)
+        _check_folder(folder, list(self.ranking.trials.reading.rows_by_source))
+        with staged(folder) as scratch:
+            (scratch / "figures").mkdir()
+            for name, picture in self.figures.items():
+                (scratch / "figures" / f"{name}.svg").write_text(picture.svg, "utf-8")
+            for name in _TABLES:
+                write_csv(getattr(self, name), scratch / f"{name}.csv")
+            page = comparison_page(self.ranking, self.figures, self.options)
+            (scratch / "report.html").write_text(page, "utf-8")
+        for family in ("responses", "over-time", "profile"):
+            for file in (folder / "figures").glob(f"{family}-*.svg"):
+                if file.stem.rpartition("-")[2].isdigit() and file.stem not in self.figures:
+                    file.unlink()  # an earlier run's, which would pass for this one's
+        return folder / "report.html"
+
+    def __repr__(self) -> str:
+        columns = ["model", "heldout_log_loss", "n_parameters", "log_likelihood", "aic", "bic"]
+        table = self.comparison[columns].dropna(axis=1).round({"heldout_log_loss": 4})
+        text = table.round(dict.fromkeys(columns[3:], 1)).to_string(index=False)
+        notes = [f"Note: {caution}" for caution in self.cautions]
+        return "\n".join([*self.ranking.trials.summary(), "", text, "", self.answer, *notes])
+
+    def _repr_html_(self) -> str:
+        from wuglab.report.comparison_page import comparison_summary
+
+        return comparison_summary(self.ranking)
+
+
+def compare(
+    data: Sources,
+    model: Spec | Sequence[Spec] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    by: str = "pooled",
+    search: str = "multistart",
+    grid: str | Sequence[str] | Mapping[str, Sequence[float]] | None = None,
+    starts: int = 8,
+    folds: int = 5,
+    intervals: bool = True,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool = True,
+    **options: Unpack[ReadOptions],
+) -> Comparison:
+    """Fit models to trials by maximum likelihood, and rank them on held-out participants.
+
+    `data` is one or several paths or data frames, and `model` one or several SPECs or models. By
+    default the three learners are compared with their twins that ignore unlabeled trials, and with
+    a baseline that learns nothing. The other arguments are the command's options.
+    """
+    settings = Settings(by, search, parse_grid(grid), starts, folds, intervals, seed)
+    specs = [model] if isinstance(model, str | Model | type) else model or []
+    models = [as_model(spec) for spec in specs]
+    if out is not None:
+        _check_folder(Path(out), data)
+    trials = read_trials(data, **options).of_responders()
+    candidates = line_up(models, trials)
+    labels = [candidate.label for candidate in candidates]
+    with local_workers(workers) as pool, showing_progress(labels, progress) as report:
+        ranking = rank(trials, candidates, settings, pool, report)
+    given = {
+        name.replace("_", "-"): ",".join(map(str, value)) if isinstance(value, list) else value
+        for name, value in {**options, "grid": grid}.items()
+        if value is not None
+    }
+    result = Comparison(ranking, given)
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _check_folder(folder: Path, inputs: Any) -> None:
+    check_destination(folder, folder=True)
+    check_destination(folder / "figures", folder=True)
+    for name in ("report.html", *(f"{table}.csv" for table in _TABLES)):
+        check_destination(folder / name, folder=False, inputs=inputs)

@@ -1,0 +1,52 @@
+"""`wuglab models`."""
+
+import inspect
+
+import pandas as pd
+
+from wuglab.learners.parameters import Parameter
+from wuglab.learners.spec import BUILT_IN, Spec, as_model
+
+_UNITS = {"length": " of the range", "position": " along the range", "slope": " per range"}
+
+
+def models(*specs: Spec) -> pd.DataFrame:
+    """The parameters of the built-in models, or of the given ones.
+
+    >>> models("exemplar").set_index("parameter").loc["bandwidth", ["default", "fitted"]].tolist()
+    ['0.15 of the range', 'yes']
+    """
+    rows = []
+    for model in map(as_model, specs or BUILT_IN):
+        summary = inspect.cleandoc(type(model).__doc__ or "").partition("\n")[0]
+        fitted = set(model.fitted_by_default()) - model.unused().keys()
+        with_prior = set()
+        if "category_means" not in model.unused() and model.given.get("prior_mean") is None:
+            knowing = model.replace(category_means="fit")
+            with_prior = {"category_means", *knowing.fitted_by_default()}
+        for name, declared in model.parameters.items():
+            when = "yes" if name in fitted else "with prior" if name in with_prior else "if asked"
+            rows.append(
+                {
+                    "model": model.name,
+                    "parameter": name,
+                    "default": _default(declared),
+                    "fitted": when if declared.search else "no",
+                    "values": _values(declared),
+                    "meaning": declared.doc,
+                    "summary": summary,
+                }
+            )
+    return pd.DataFrame(rows)
+
+
+def _default(declared: Parameter) -> str:
+    if isinstance(declared.default, float):
+        return f"{declared.default:g}{_UNITS.get(declared.unit, '')}"
+    return "none" if declared.default is None else str(declared.default)
+
+
+def _values(declared: Parameter) -> str:
+    if declared.search:
+        return f"{declared.search[0]:g} to {declared.search[1]:g}{_UNITS.get(declared.unit, '')}"
+    return ", ".join(declared.choices)

@@ -1,0 +1,143 @@
+"""The `wuglab` command."""
+
+import sys
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import wuglab
+from wuglab.cli.options import Quiet, Seed, Workers, reads_trials
+from wuglab.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Data = Annotated[list[Path], typer.Argument(help="Trial tables, one row a trial.")]
+_SPEC = "name, 'name(parameter=value, ...)' or file.py:Class."
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(wuglab.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _wuglab(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Models of how people learn categories from labeled and unlabeled examples."""
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("demo"),
+    seed: Seed = 0,
+    workers: Workers = None,
+    quiet: Quiet = False,
+) -> None:
+    """Simulate a small study, compare the models on it, and write the report."""
+    from wuglab.api.demo import SOURCE
+
+    print(f"Simulating participants from {SOURCE}, then fitting each model.", flush=True)
+    print(wuglab.demo(out, seed=seed, workers=workers, progress=not quiet))
+    print(f"\nReport: {out / 'report.html'}")
+
+
+@app.command()
+@reads_trials
+def predict(
+    data: Data,
+    model: Annotated[str, typer.Option(metavar="SPEC", help=_SPEC)],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    seed: Seed = 0,
+    **reading: Any,
+) -> None:
+    """Write the trial table with a model's probability of each response."""
+    table = wuglab.predict(data, model, out=out, seed=seed, **reading)
+    print(*table.attrs["reading"], f"Wrote {out}", sep="\n")
+
+
+@app.command()
+@reads_trials
+def compare(
+    data: Data,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")],
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC",
+            help=f"{_SPEC} Repeat it for each model.",
+            show_default="three learners, their twins, a baseline",
+        ),
+    ] = None,
+    by: Annotated[
+        str, typer.Option(help="Who shares parameters: pooled, condition or participant.")
+    ] = "pooled",
+    search: Annotated[str, typer.Option(help="multistart or grid.")] = "multistart",
+    grid: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=V,V", help="One parameter's grid values.")
+    ] = None,
+    starts: Annotated[int, typer.Option(help="Starting points of the search.")] = 8,
+    folds: Annotated[int, typer.Option(help="Folds of held-out participants; 0 for none.")] = 5,
+    intervals: Annotated[
+        bool, typer.Option(help="Profile the parameters, which takes most of the time.")
+    ] = True,
+    seed: Seed = 0,
+    workers: Workers = None,
+    quiet: Quiet = False,
+    **reading: Any,
+) -> None:
+    """Fit models to responses, rank them, and write a report."""
+    result = wuglab.compare(
+        data,
+        model,
+        out=out,
+        by=by,
+        search=search,
+        grid=grid,
+        starts=starts,
+        folds=folds,
+        intervals=intervals,
+        seed=seed,
+        workers=workers,
+        progress=not quiet,
+        **reading,
+    )
+    print(result, f"\nReport: {out / 'report.html'}", sep="\n")
+
+
+@app.command()
+def models(
+    specs: Annotated[list[str] | None, typer.Argument(metavar="[SPEC]...", help=_SPEC)] = None,
+) -> None:
+    """List the models, with their parameters and defaults."""
+    for (name, summary), rows in wuglab.models(*specs or []).groupby(
+        ["model", "summary"], sort=False
+    ):
+        print(f"{name}: {summary}")
+        for row in rows.to_dict("records"):
+            values = f"one of {row['values']}" if row["values"] else "not fitted"
+            if row["fitted"] != "no":
+                values = f"fitted {row['fitted']} in {row['values']}".replace(" yes", "")
+            print(f"  {row['parameter']:<18} default {row['default']}; {values}")
+            print(textwrap.indent(textwrap.fill(row["meaning"], 78), " " * 21))
+        print()
+    print("'with prior': when category_means is given, or some participants never see a label.")
+    print("'if asked': when you write parameter=fit. Give values in your data's own units.")
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

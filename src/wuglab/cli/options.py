@@ -1,0 +1,50 @@
+"""Options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(help="Processes to use. It never changes the result.", show_default="all cores"),
+]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
+
+
+def _reading(kind: Any, metavar: str, text: str) -> Any:
+    option = typer.Option(metavar=metavar, help=text, rich_help_panel="Reading the table")
+    return Annotated[kind | None, option]
+
+
+_READING = {
+    "features": _reading(str, "A,B", "Feature columns, if not x or x1, x2, ..."),
+    "discrete": _reading(str, "A,B", "Features whose values are levels, and not measurements."),
+    "columns": _reading(
+        list[str], "ROLE=COL,...", "Your column names, as in participant=subject,condition=a+b."
+    ),
+    "labeled_when": _reading(list[str], "COL=VALUE", "The label was shown only on these rows."),
+    "score_when": _reading(list[str], "COL=VALUE", "Score only these rows; the rest still teach."),
+    "where": _reading(list[str], "COL=VALUE", "Keep only these rows. COL!=VALUE also works."),
+    "range": _reading(list[str], "LOW,HIGH", "The features' range, or one's as NAME=LOW,HIGH."),
+    "categories": _reading(str, "A,B", "All the categories, if the table does not name them all."),
+    "encoding": _reading(str, "NAME", "The files' encoding, if not UTF-8."),
+    "decimal": _reading(str, "MARK", "The decimal mark, where a file is ambiguous."),
+}
+
+
+def reads_trials(command: Command) -> Command:
+    """Shows Typer the reading options in place of the command's `**reading`."""
+    signature = inspect.signature(command)
+    own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _READING.items()
+    ]
+    command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+    command.__annotations__.update(_READING)
+    return command

@@ -1,0 +1,105 @@
+"""A likelihood with no usable slope: a particle filter's, or that of a model with hard choices.
+
+It is climbed by slopes taken over strides that outsize the noise. This is implicit filtering
+(Kelley 2011), with strides that turn and stretch to follow ridges.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from wuglab.data.arrays import Floats, Integers
+from wuglab.fitting.ascent import Peak, bounded_step
+from wuglab.fitting.likelihood import Likelihood
+from wuglab.fitting.surface import Measure
+
+_FIRST_STRIDE = 0.02
+_LONGEST_STRIDE = 0.12
+_LEAST_DROP = 0.5  # nats lost over one stride
+_STEP_LENGTHS = (1, 0.3, 2.5)
+_STEPS_FROM_AFAR, _STEPS_FROM_NEARBY = 14, 8
+_REPEATS = 8
+_JITTER = 0.002
+
+# Each purpose has its own draws of seeds, so that luck in one does not carry over to the next.
+_MEASURING, _RANKING, _CLIMBING = 100, 200, 1000
+
+
+@dataclass(frozen=True)
+class Rough:
+    likelihood: Likelihood
+    precision = 0.15
+
+    def only(self, people: Integers) -> "Rough":
+        return replace(self, likelihood=self.likelihood.only(people))
+
+    def height(self, point: Floats) -> float:
+        return self.likelihood.height(point)
+
+    def measure(self, point: Floats, first_draw: int = _MEASURING) -> Measure:
+        """The mean over seeds or, where there is no randomness, over the nearest jags."""
+        points = np.tile(point, (_REPEATS, 1))
+        if not self.likelihood.coordinates.model.stochastic:
+            jitter = np.random.default_rng(first_draw).uniform(-1, 1, (_REPEATS // 2, len(point)))
+            points = np.clip(points + _JITTER * np.vstack([jitter, -jitter]), 0, 1)
+        repeats = np.array(
+            [self.likelihood.by_person(at, draw) for draw, at in enumerate(points, first_draw)]
+        )
+        return Measure(repeats.mean(axis=0), float(repeats.var(axis=0, ddof=1).sum()) / _REPEATS)
+
+    def climb(self, start: Floats, held: int | None = None, near: Peak | None = None) -> Peak:
+        axes = [axis for axis in range(len(start)) if axis != held]
+        if not axes:
+            return Peak(start, self.height(start))
+        strides = _FIRST_STRIDE * np.eye(len(axes))
+        if near is not None and near.curvature is not None:
+            strides = _strides(near.curvature[np.ix_(axes, axes)])
+        draws, stalls, highest = count(_CLIMBING), 0, (-np.inf, start)
+
+        def by_trial(free: Floats) -> Floats:
+            nonlocal highest
+            whole = start.copy()
+            whole[axes] = free
+            logs = self.likelihood.by_trial(whole, next(draws))
+            highest = max(highest, (logs.sum(), whole), key=lambda entry: entry[0])
+            return logs
+
+        free = start[axes]
+        for _ in range(_STEPS_FROM_AFAR if near is None else _STEPS_FROM_NEARBY):
+            logs = by_trial(free)
+            ahead, behind = np.clip(free + strides, 0, 1), np.clip(free - strides, 0, 1)
+            up, down = (np.array([by_trial(each) for each in side]) for side in (ahead, behind))
+            slopes = np.linalg.pinv(ahead - behind, rcond=1e-4) @ (up - down)
+            gradient, curvature = slopes.sum(axis=1), slopes @ slopes.T
+            # Second differences are mostly noise, at six times the variance of one run.
+            variance = float(((up + down - 2 * logs) ** 2).sum(axis=1).min()) / 6
+            drop = max(_LEAST_DROP, 2 * variance)
+            strides = _strides(curvature / drop)
+
+            move = bounded_step(free, gradient, curvature, 1.0)
+            tried = [np.clip(free + length * move, 0, 1) for length in _STEP_LENGTHS]
+            heights = np.array([by_trial(each) for each in tried] + [*up, *down, logs]).sum(axis=1)
+            # The Newton step rests on many runs, so one lucky run does not overrule it.
+            heights[0] += 3 * np.sqrt(variance)
+            free = [*tried, *ahead, *behind, free][heights.argmax()]
+            promised = move @ gradient - move @ curvature @ move / 2
+            little = max(_LEAST_DROP / 2, drop / 16)
+            stalls = stalls + 1 if min(promised, heights.max() - logs.sum()) < little else 0
+            if stalls == 2 or (near is not None and promised < little):
+                break
+
+        point = start.copy()
+        point[axes] = free
+        if held is not None:
+            return Peak(point, np.nan)
+        height = self.measure(point, _RANKING).by_person.sum()
+        # Without noise the jags are real, and the highest one is the maximum likelihood.
+        summit = None if self.likelihood.coordinates.model.stochastic else highest[1]
+        return Peak(point, height, True, curvature / drop, summit)
+
+
+def _strides(curvature: Floats) -> Floats:
+    """Rows along which the height falls by one unit, unless that is too far."""
+    values, vectors = np.linalg.eigh(curvature)
+    return vectors * np.sqrt(2 / values.clip(2 / _LONGEST_STRIDE**2)) @ vectors.T

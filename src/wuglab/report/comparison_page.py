@@ -1,0 +1,112 @@
+"""The report of a model comparison."""
+
+from typing import Any
+
+import pandas as pd
+
+from wuglab.analysis.response_curves import MOST_CURVES, Curves
+from wuglab.fitting import verdict
+from wuglab.fitting.comparison import Ranking
+from wuglab.fitting.likelihood import FINAL_DRAWS
+from wuglab.fitting.surface import FEWEST_FOR_ROBUST
+from wuglab.report import comparison_figures as draw
+from wuglab.report.drawing import GREY, PALETTE, Line, Picture
+from wuglab.report.pages import render, versions
+
+_DASHES = ((0, (4, 2)), (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5)))
+
+
+def comparison_figures(
+    ranking: Ranking, by_feature: list[Curves], over_time: list[Curves]
+) -> dict[str, Picture]:
+    """By file name."""
+    lines = _lines(ranking)
+    figures = {"ranking": draw.ranking_figure(ranking.table, lines)}
+    for name, all_curves in (("responses", by_feature), ("over-time", over_time)):
+        for number, curves in enumerate((c for c in all_curves if len(c.people)), 1):
+            figures[f"{name}-{number}"] = draw.curves_figure(curves, lines)
+    for number, (label, line) in enumerate(lines.items(), 1):
+        profiles = ranking.profiles[ranking.profiles["model"] == label]
+        if len(profiles):
+            estimates = ranking.parameters[ranking.parameters["model"] == label]
+            figures[f"profile-{number}"] = draw.profile_figure(profiles, estimates, line)
+    return figures
+
+
+def comparison_page(ranking: Ranking, figures: dict[str, Picture], options: dict[str, Any]) -> str:
+    twins = ranking.twins() if ranking.has_heldout else []
+    return render(
+        "comparison.html",
+        **_summary(ranking),
+        settings=ranking.settings,
+        trials=ranking.trials,
+        figures=figures,
+        twins=[
+            (
+                learner.candidate.label,
+                ranking.advantage(learner, twin),
+                ranking.advantage(twin, learner).above_zero,
+            )
+            for learner, twin in twins
+        ],
+        models=[
+            {
+                "label": fit.candidate.label,
+                "fixed": fit.candidate.fixed(),
+                "estimates": _estimates(ranking, fit.candidate.label),
+            }
+            for fit in ranking.fits
+        ],
+        folds=max(len(group.folds) for group in ranking.groups),
+        robust=any(len(group.members) >= FEWEST_FOR_ROBUST for group in ranking.groups),
+        limits={
+            "robust": FEWEST_FOR_ROBUST,
+            "draws": FINAL_DRAWS,
+            "curves": MOST_CURVES,
+            "conditions": draw.MOST_CONDITIONS,
+            "profiles": draw.MOST_PROFILES,
+            "lines": draw.MOST_PROFILE_LINES,
+        },
+        options=options,
+        versions=versions(),
+    )
+
+
+def comparison_summary(ranking: Ranking) -> str:
+    """For a notebook."""
+    return render("comparison_summary.html", **_summary(ranking))
+
+
+def _summary(ranking: Ranking) -> dict[str, Any]:
+    return {
+        "answer": verdict.answer(ranking),
+        "unlabeled_answer": verdict.unlabeled_answer(ranking),
+        "cautions": verdict.cautions(ranking),
+        "rows": ranking.table.to_dict("records"),
+        "has_heldout": ranking.has_heldout,
+        "stochastic": any(fit.candidate.asked.stochastic for fit in ranking.fits),
+    }
+
+
+def _estimates(ranking: Ranking, label: str) -> Any:
+    rows = ranking.parameters[ranking.parameters["model"] == label]
+    if ranking.settings.by != "participant" or len(ranking.groups) == 1:
+        return rows.to_dict("records")
+    by_name = rows.groupby("parameter", sort=False)
+    quartiles = {"low": 0.25, "estimate": 0.5, "high": 0.75}
+    summary = pd.DataFrame({name: by_name["estimate"].quantile(q) for name, q in quartiles.items()})
+    return summary.assign(bound_count=by_name["at_bound"].sum()).reset_index().to_dict("records")
+
+
+def _lines(ranking: Ranking) -> dict[str, Line]:
+    """A learner and its twin share a colour, and the twin is dashed."""
+    names = sorted({fit.candidate.asked.name for fit in ranking.fits} - {"static"})
+    lines: dict[str, Line] = {}
+    for fit in ranking.fits:
+        model = fit.candidate.asked
+        first = GREY if model.name == "static" else PALETTE[names.index(model.name) % len(PALETTE)]
+        styles = ("-",) if model.learns_from_unlabeled else _DASHES
+        options = [Line(color, style) for color in (first, *PALETTE[::-1]) for style in styles]
+        unused = (line for line in options if line not in lines.values())
+        lines[fit.candidate.label] = next(unused, options[0])
+    return lines

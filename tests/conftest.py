@@ -1,0 +1,47 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data and reference values, which the repository does not hold."""
+    folder = Path(os.environ.get("WUGLAB_SHARED", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        if os.environ.get("WUGLAB_REQUIRE_SHARED"):
+            pytest.fail(f"{folder} is missing")
+        pytest.skip(f"no public data in {folder}; set WUGLAB_SHARED")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def reference(shared):
+    return json.loads((shared / "reference" / "values.json").read_text())
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Runs the command line in this process. Returns the exit code, output and errors."""
+    from wuglab.cli.main import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["wuglab", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run

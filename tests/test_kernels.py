@@ -1,0 +1,81 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from numba import njit
+from numpy.testing import assert_allclose
+
+import wuglab
+from wuglab.learners.vector_math import exp2, log2
+
+
+@njit
+def apply_both(powers, values):
+    return [exp2(power) for power in powers], [log2(value) for value in values]
+
+
+def test_vector_math_is_as_good_as_libm():
+    rng = np.random.default_rng(0)
+    powers = np.append(rng.uniform(-1000, 1000, 9999), rng.uniform(-1, 1, 9999))
+    values = np.append(np.exp2(powers), 1 + rng.normal(0, 1e-9, 99))
+    exps, logs = apply_both(np.append(powers, [-1001, -1e300, -np.inf]), values)
+    assert_allclose(exps, np.append(np.exp2(powers), [0, 0, 0]), rtol=2e-15)
+    assert_allclose(logs, np.log2(values), rtol=2e-15)
+
+
+def python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_the_cache_is_used_until_a_helper_in_another_file_changes(tmp_path):
+    copy = tmp_path / "wuglab"
+    shutil.copytree(
+        Path(wuglab.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__")
+    )
+    code = (
+        "import wuglab; p = wuglab.Static(slopes=1).run([-1, 1], ['a', 'b'])[1, 1];"
+        "print(round(p, 3), len(wuglab.Static.advance.stats.cache_hits))"
+    )
+    assert [python(code, PYTHONPATH=str(tmp_path)) for _ in range(2)] == ["0.731 0", "0.731 1"]
+    helper = copy / "learners" / "vector_math.py"
+    helper.write_text(helper.read_text().replace("r = power - whole", "r = 0.0 * whole"))
+    assert python(code, PYTHONPATH=str(tmp_path)) == "0.667 0"
+
+
+def test_runs_where_no_cache_can_be_written():
+    code = (
+        "from numba.core import caching\n"
+        "def refuse(self): raise PermissionError\n"
+        "caching._CacheLocator.ensure_cache_path = refuse\n"
+        "import wuglab; print(wuglab.Static(slopes=1).run([-1, 1], ['a', 'b'])[1, 1].round(3))"
+    )
+    assert python(code) == "0.731"
+
+
+def test_kernels_stay_inside_their_arrays(tmp_path):
+    code = (
+        "import numpy as np, wuglab\n"
+        "rng = np.random.default_rng(0)\n"
+        "x = rng.normal(size=(150, 2)); y = rng.integers(3, size=150)\n"
+        "from wuglab.learners.spec import as_model\n"
+        "for spec in ['exemplar', 'prototype(covariance=full)', 'rational(inference=local_map)',\n"
+        "             *(f'rational(particles={n}, concentration=50)' for n in (1, 2, 9, 500))]:\n"
+        "    model = as_model(spec); whole = model.run(x, y)\n"
+        "    learner = model.start(wuglab.Space.of({'a': (0, 1), 'b': (0, 1)}, range(3)))\n"
+        "    for item, label in zip(x, y): learner.learn(item, label).predict(item)\n"
+        "print(whole.sum().round())"
+    )
+    assert python(code, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path)) == "150.0"
+
+
+def test_help_and_models_load_only_what_they_need():
+    loaded = "import sys; print([m for m in ('pandas', 'numba', 'matplotlib') if m in sys.modules])"
+    assert python(f"import wuglab.cli.main; {loaded}") == "[]"
+    assert python(f"from wuglab import Rational; {loaded}") == "['numba']"
