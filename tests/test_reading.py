@@ -51,6 +51,7 @@ FORMS = {
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "title": "Study 2, label and response by trial\nexported today\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n"),
+    "a total": CLEAN + "Total,16,3.0,,",
     "row numbers": "\n".join(f"{n or ''},{row}" for n, row in enumerate([HEADER, *ROWS])),
     "header case and spaces": CLEAN.replace(HEADER, " Participant , TRIAL,X ,Label,Response"),
     "trailing commas": CLEAN.replace("\n", ",\n"),

@@ -61,7 +61,7 @@ class Comparison:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        return self.ranking.predictions()
+        return pd.concat(self.ranking.predictions(), ignore_index=True)
 
     @property
     def differences(self) -> pd.DataFrame:
@@ -107,7 +107,9 @@ class Comparison:
             for name, picture in self.figures.items():
                 (scratch / "figures" / f"{name}.svg").write_text(picture.svg, "utf-8")
             for name in _TABLES:
-                write_csv(getattr(self, name), scratch / f"{name}.csv")
+                large = name == "predictions"
+                for part in self.ranking.predictions() if large else [getattr(self, name)]:
+                    write_csv(part, scratch / f"{name}.csv")
             page = comparison_page(self.ranking, self.figures, self.options)
             (scratch / "report.html").write_text(page, "utf-8")
         for family in ("responses", "over-time", "profile"):

@@ -1,5 +1,6 @@
 """The `wuglab` command."""
 
+import io
 import sys
 import textwrap
 from pathlib import Path
@@ -136,6 +137,8 @@ def models(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe may not take every name
     try:
         app()
     except InputError as error:

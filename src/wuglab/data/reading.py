@@ -58,7 +58,7 @@ def read_trials(sources: Sources, **options: Unpack[ReadOptions]) -> Trials:
         **({"phase": rows.names(columns["phase"]).column()} if columns["phase"] else {}),
         **{f.name: _feature_column(f, v) for f, v in zip(features, values, strict=True)},
         "label": labels.column(),
-        "response": np.where(scored, responses.column(), answers.column()),
+        "response": _respelled(answers, categories).column(),
     }
     table |= {
         role: rows.names(columns[role]).column() for role in ("truth", "task") if columns[role]
@@ -143,6 +143,14 @@ def _drop_other_rows(rows: Rows, features: list[str], columns: dict[str, list[st
         )
     rows.drop(empty, "no feature, label or response")
     rows.drop(~passing[~empty], f"left out by {listed(rows.layout.where)}")
+    # A total would otherwise stretch the feature's range, and so change every default.
+    people = rows.names(columns["participant"]).codes + 1
+    sizes = np.bincount(people, minlength=1)
+    lone = (sizes[people] == 1) & (people > 0) & (sizes.max() > 1)
+    if lone.any():
+        for role in ("label", "response"):
+            lone &= rows.names(columns[role], valid=rows.layout.categories).codes < 0
+        rows.drop(lone, "a participant's only row, with no label or response, such as a total")
     if not len(rows):
         reasons = "".join(f" {count:,} rows: {reason}." for reason, count in rows.dropped.items())
         raise InputError(f"There are no trials in {listed(rows.read)}.{reasons}")
@@ -204,10 +212,12 @@ def _check_participants(
         )
     changes = (np.diff(conditions.codes[order]) != 0) & (np.diff(participants.codes[order]) == 0)
     if changes.any():
-        row = order[changes.argmax() + 1]
+        pair = order[changes.argmax() :][:2]
+        row, (before, after) = pair[1], np.array([*conditions.names, ""])[conditions.codes[pair]]
         raise InputError(
             f"{rows.place(row)}: participant {participants.names[participants.codes[row]]} changes "
-            "condition. If ids are reused, use --columns participant=condition+participant. If one "
+            f"condition, from '{before}' to '{after}'. If ids are reused, use "
+            "--columns participant=condition+participant. If one "
             "person had several conditions, use --columns condition=,phase=condition."
         )
 
@@ -217,6 +227,11 @@ def _only(names: Names, wanted: Flags) -> Names:
     codes = np.where(wanted, names.codes, NO_RESPONSE)
     used = np.bincount(codes + 1, minlength=len(names.names) + 1)[1:]
     return Names(codes, names.names).among([names.names[code] for code in np.flatnonzero(used)])
+
+
+def _respelled(found: Names, categories: list[str]) -> Names:
+    spellings = {key(name): name for name in categories}
+    return Names(found.codes, [spellings.get(key(name), name) for name in found.names])
 
 
 def _unscored(rows: Rows, columns: dict[str, list[str]], answers: Names) -> pd.Series:

@@ -18,14 +18,15 @@ _FORMULA = re.compile(r"\s*[=@].|\s*[-+](?![\d.,]*([eE][-+]?\d+)?\s*$)", re.DOTA
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Text that looks like a formula gets a leading apostrophe, which wuglab's reader removes."""
+    """Adds to the file. What looks like a formula gets an apostrophe, which our reader removes."""
     guarded = table.copy(deep=False)
     for name, column in table.items():
         if not pd.api.types.is_numeric_dtype(column):
             changes = {v: _as_text(v) for v in column.dropna().unique() if _as_text(v) != v}
             if changes:
                 guarded[name] = column.astype(object).replace(changes)
-    guarded.rename(columns=_as_text).to_csv(path, index=False, lineterminator="\n")
+    guarded = guarded.rename(columns=_as_text)
+    guarded.to_csv(path, mode="a", header=not path.exists(), index=False, lineterminator="\n")
 
 
 def _as_text(value: Any) -> Any:

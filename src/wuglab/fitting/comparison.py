@@ -1,6 +1,6 @@
 """Fit several models to one data set, and rank them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
@@ -132,11 +132,11 @@ class Ranking:
         }
         return _stacked(parts)
 
-    def predictions(self) -> pd.DataFrame:
+    def predictions(self) -> Iterator[pd.DataFrame]:
+        """One model at a time, since together they can be large."""
         trials = self.trials.without_other_columns()
-        return _stacked(
-            {fit.candidate.label: trials.with_probabilities(fit.probabilities) for fit in self.fits}
-        )
+        for fit in self.fits:
+            yield _stacked({fit.candidate.label: trials.with_probabilities(fit.probabilities)})
 
 
 def rank(

@@ -54,6 +54,10 @@ def profile(surface: Surface, peaks: Sequence[tuple[Peak, Measure]], axis: int) 
 def _walk(
     surface: Surface, top: Measure, peak: Peak, measure: Measure, axis: int, direction: int
 ) -> list[_Stop]:
+    def stop_at(distance: float, point: Floats) -> _Stop:
+        measure = surface.measure(point)
+        return _Stop(distance, point, measure, top.rejection_of(measure))
+
     origin = peak.point[axis]
     room = 1 - origin if direction > 0 else origin
     stops = [_Stop(0.0, peak.point, measure, top.rejection_of(measure))]
@@ -67,9 +71,12 @@ def _walk(
         guesses += [stop.point.copy() for stop in stops[len(inner) :][:1]]
         for guess in guesses:
             guess[axis] = np.clip(origin + direction * distance, 0, 1)
-        point = surface.climb(max(guesses, key=surface.height), axis, peak).point
-        measure = surface.measure(point)
-        stops.insert(len(inner), _Stop(distance, point, measure, top.rejection_of(measure)))
+        start = max(guesses, key=surface.height)
+        stop = stop_at(distance, surface.climb(start, axis, peak).point)
+        if stop.rejection > 1 and stop.measure.variance:
+            # A noisy climb can end lower than it began, which would close the interval too soon.
+            stop = min(stop, stop_at(distance, start), key=lambda each: top.drop_to(each.measure))
+        stops.insert(len(inner), stop)
     return stops
 
 

@@ -4,6 +4,7 @@ It is climbed by slopes taken over strides that outsize the noise. This is impli
 (Kelley 2011), with strides that turn and stretch to follow ridges.
 """
 
+import math
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -18,7 +19,7 @@ _FIRST_STRIDE = 0.02
 _LONGEST_STRIDE = 0.12
 _LEAST_DROP = 0.5  # nats lost over one stride
 _STEP_LENGTHS = (1, 0.3, 2.5)
-_STEPS_FROM_AFAR, _STEPS_FROM_NEARBY = 14, 8
+_STEPS_FROM_AFAR, _STEPS_FROM_NEARBY = 12, 5
 _REPEATS = 8
 _JITTER = 0.002
 
@@ -29,7 +30,7 @@ _MEASURING, _RANKING, _CLIMBING = 100, 200, 1000
 @dataclass(frozen=True)
 class Rough:
     likelihood: Likelihood
-    precision = 0.15
+    precision = 0.25
 
     def only(self, people: Integers) -> "Rough":
         return replace(self, likelihood=self.likelihood.only(people))
@@ -39,14 +40,17 @@ class Rough:
 
     def measure(self, point: Floats, first_draw: int = _MEASURING) -> Measure:
         """The mean over seeds or, where there is no randomness, over the nearest jags."""
-        points = np.tile(point, (_REPEATS, 1))
-        if not self.likelihood.coordinates.model.stochastic:
-            jitter = np.random.default_rng(first_draw).uniform(-1, 1, (_REPEATS // 2, len(point)))
-            points = np.clip(points + _JITTER * np.vstack([jitter, -jitter]), 0, 1)
+        jitter = self._jitter(first_draw, (_REPEATS // 2, len(point)))
+        points = np.clip(point + np.vstack([jitter, -jitter]), 0, 1)
         repeats = np.array(
             [self.likelihood.by_person(at, draw) for draw, at in enumerate(points, first_draw)]
         )
         return Measure(repeats.mean(axis=0), float(repeats.var(axis=0, ddof=1).sum()) / _REPEATS)
+
+    def _jitter(self, draw: int, shape: int | tuple[int, int]) -> Floats:
+        """A nudge does for a jagged likelihood what a new seed does for a noisy one."""
+        size = 0 if self.likelihood.coordinates.model.stochastic else _JITTER
+        return np.random.default_rng(draw).uniform(-size, size, shape)
 
     def climb(self, start: Floats, held: int | None = None, near: Peak | None = None) -> Peak:
         axes = [axis for axis in range(len(start)) if axis != held]
@@ -72,19 +76,22 @@ class Rough:
             up, down = (np.array([by_trial(each) for each in side]) for side in (ahead, behind))
             slopes = np.linalg.pinv(ahead - behind, rcond=1e-4) @ (up - down)
             gradient, curvature = slopes.sum(axis=1), slopes @ slopes.T
-            # Second differences are mostly noise, at six times the variance of one run.
-            variance = float(((up + down - 2 * logs) ** 2).sum(axis=1).min()) / 6
-            drop = max(_LEAST_DROP, 2 * variance)
+            # Noise adds to the curvature trial by trial, and to the height person by person.
+            repeat = by_trial(np.clip(free + self._jitter(next(draws), len(axes)), 0, 1))
+            by_trials = float(((repeat - logs) ** 2).sum()) / 2
+            by_people = float((self.likelihood.people.totals(repeat - logs) ** 2).sum()) / 2
+            noise = math.sqrt(max(by_trials, by_people))
+            drop = max(_LEAST_DROP, 2 * by_trials, 5 * noise)
             strides = _strides(curvature / drop)
 
             move = bounded_step(free, gradient, curvature, 1.0)
             tried = [np.clip(free + length * move, 0, 1) for length in _STEP_LENGTHS]
             heights = np.array([by_trial(each) for each in tried] + [*up, *down, logs]).sum(axis=1)
             # The Newton step rests on many runs, so one lucky run does not overrule it.
-            heights[0] += 3 * np.sqrt(variance)
+            heights[0] += 1.5 * noise
             free = [*tried, *ahead, *behind, free][heights.argmax()]
             promised = move @ gradient - move @ curvature @ move / 2
-            little = max(_LEAST_DROP / 2, drop / 16)
+            little = max(_LEAST_DROP / 2, 0.7 * noise)
             stalls = stalls + 1 if min(promised, heights.max() - logs.sum()) < little else 0
             if stalls == 2 or (near is not None and promised < little):
                 break

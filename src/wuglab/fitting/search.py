@@ -7,7 +7,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import qmc
 
 from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.ascent import Peak
@@ -50,6 +49,8 @@ class Task:
 
 def _starting_points(task: Task) -> list[Floats]:
     """The defaults, and the best of an even spread over the search ranges."""
+    from scipy.stats import qmc  # slow to load, and most workers never need it
+
     task.report("scanning", 0.0)
     coordinates = task.likelihood.coordinates
     default = coordinates.default_point(task.likelihood.people.response_means())

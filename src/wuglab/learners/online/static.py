@@ -75,7 +75,7 @@ class Static(CompiledModel):
     )
 
     def unused(self) -> dict[str, str]:
-        return {"category_means": "in a model that is all prior knowledge"}
+        return dict.fromkeys(("category_means", "unlabeled"), "in a model that learns nothing")
 
     def check_space(self, space: Space) -> None:
         require_ordered_features(self, space)
