@@ -1,0 +1,88 @@
+"""A study's own pictures, listed in a table with their features."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from PIL import Image
+from pydantic import Field
+from scipy.spatial import KDTree
+
+from wuglab.data.arrays import Floats
+from wuglab.data.feature_table import inside, read_feature_table
+from wuglab.data.space import Space
+from wuglab.errors import InputError
+from wuglab.stimuli.base import Stimulus
+from wuglab.stimuli.image_files import measure, read_image
+
+_ROUNDING = 1e-9  # of a feature's range: a grid's 0.30000000000000004 is the table's 0.3
+
+
+class _Listing(NamedTuple):
+    index: KDTree
+    files: list[tuple[Path, str]]  # each row's file, and the row's place for a message
+
+
+class Images(Stimulus):
+    """Each is centred, unscaled, on a transparent canvas that holds the widest and the tallest."""
+
+    continuous: ClassVar[bool] = False
+
+    kind: Literal["images"] = "images"
+    """Your own image files."""
+    table: Annotated[str, Field(min_length=1)]
+    """A CSV file with a `file` column and one for each feature. Paths start at the study file."""
+
+    def check(self, space: Space, folder: Path) -> None:
+        # Decoded in full, so that a damaged file is found before a participant meets it.
+        for file in self._listing(space, folder).files:
+            read_image(*file)
+
+    def require_showable(self, items: Floats, space: Space, folder: Path) -> None:
+        self._rows(items, space, self._listing(space, folder))
+
+    def draw(self, items: Floats, space: Space, folder: Path) -> list[Image.Image]:
+        listing = self._listing(space, folder)
+        rows = self._rows(items, space, listing)
+        width, height = map(max, zip(*(measure(*file) for file in listing.files), strict=True))
+        pictures = {}
+        for row in set(rows):
+            image = read_image(*listing.files[row])
+            pictures[row] = Image.new("RGBA", (width, height), (255, 255, 255, 0))
+            pictures[row].paste(image, ((width - image.width) // 2, (height - image.height) // 2))
+        return [pictures[row] for row in rows]
+
+    def _listing(self, space: Space, folder: Path) -> _Listing:
+        items, cells = read_feature_table(inside(folder, self.table), space)
+        files = []
+        for row, cell in cells.column("file", "It names each item's picture. ").items():
+            place, name = f"{cells.source}, row {row}", str(cell).strip()
+            if not name:
+                raise InputError(f"{place}: file is empty. Name the item's picture.")
+            files.append((inside(folder, name), place))
+        index = KDTree((items - space.middle) / space.span)
+        distances, neighbours = index.query(index.data, k=2, p=np.inf)
+        twins = neighbours[distances[:, 1] <= _ROUNDING]
+        if len(twins):
+            first, second = cells.frame.index[np.sort(twins[0])]
+            raise InputError(
+                f"{cells.source}, rows {first} and {second} have the same features, so an item "
+                "would have two pictures. Remove one, or add a feature that tells them apart."
+            )
+        return _Listing(index, files)
+
+    def _rows(self, items: Floats, space: Space, listing: _Listing) -> list[int]:
+        # No row has a missing value, and none lies as far out as 9.
+        scaled = np.nan_to_num((items - space.middle) / space.span, nan=9)
+        distances, rows = listing.index.query(scaled, p=np.inf)
+        unmatched = items[distances > _ROUNDING]
+        if len(unmatched):
+            values = ", ".join(
+                f"{f.name} = {f.levels[int(v)] if v in range(len(f.levels)) else f'{v:.12g}'}"
+                for f, v in zip(space.features, unmatched[0].tolist(), strict=True)
+            )
+            raise InputError(
+                f"stimulus.table ({self.table}) has no row with {values}. Add a picture for that "
+                "item, or take the study's items from the table."
+            )
+        return np.asarray(rows).tolist()
