@@ -15,11 +15,12 @@ from wuglab.errors import InputError
 from wuglab.stimuli.base import Stimulus
 from wuglab.stimuli.image_files import measure, read_image
 
+_ALL_PIXELS = 500_000_000  # 2 GB, if all are drawn at once
 _ROUNDING = 1e-9  # of a feature's range: a grid's 0.30000000000000004 is the table's 0.3
 
 
 class _Listing(NamedTuple):
-    index: KDTree
+    tree: KDTree
     files: list[tuple[Path, str]]  # each row's file, and the row's place for a message
 
 
@@ -34,9 +35,7 @@ class Images(Stimulus):
     """A CSV file with a `file` column and one for each feature. Paths start at the study file."""
 
     def check(self, space: Space, folder: Path) -> None:
-        # Decoded in full, so that a damaged file is found before a participant meets it.
-        for file in self._listing(space, folder).files:
-            read_image(*file)
+        self._canvas(self._listing(space, folder))
 
     def require_showable(self, items: Floats, space: Space, folder: Path) -> None:
         self._rows(items, space, self._listing(space, folder))
@@ -44,13 +43,22 @@ class Images(Stimulus):
     def draw(self, items: Floats, space: Space, folder: Path) -> list[Image.Image]:
         listing = self._listing(space, folder)
         rows = self._rows(items, space, listing)
-        width, height = map(max, zip(*(measure(*file) for file in listing.files), strict=True))
+        width, height = self._canvas(listing)
         pictures = {}
         for row in set(rows):
             image = read_image(*listing.files[row])
             pictures[row] = Image.new("RGBA", (width, height), (255, 255, 255, 0))
             pictures[row].paste(image, ((width - image.width) // 2, (height - image.height) // 2))
         return [pictures[row] for row in rows]
+
+    def _canvas(self, listing: _Listing) -> tuple[int, int]:
+        width, height = map(max, zip(*(measure(*file) for file in listing.files), strict=True))
+        if width * height * len(listing.files) > _ALL_PIXELS:
+            raise InputError(
+                f"stimulus.table lists {len(listing.files):,} pictures of up to {width} by "
+                f"{height} pixels; the limit is {_ALL_PIXELS:,} pixels in all. Scale them down."
+            )
+        return width, height
 
     def _listing(self, space: Space, folder: Path) -> _Listing:
         items, cells = read_feature_table(inside(folder, self.table), space)
@@ -60,8 +68,8 @@ class Images(Stimulus):
             if not name:
                 raise InputError(f"{place}: file is empty. Name the item's picture.")
             files.append((inside(folder, name), place))
-        index = KDTree((items - space.middle) / space.span)
-        distances, neighbours = index.query(index.data, k=2, p=np.inf)
+        tree = KDTree((items - space.middle) / space.span)
+        distances, neighbours = map(np.asarray, tree.query(tree.data, k=2, p=np.inf))
         twins = neighbours[distances[:, 1] <= _ROUNDING]
         if len(twins):
             first, second = cells.frame.index[np.sort(twins[0])]
@@ -69,12 +77,12 @@ class Images(Stimulus):
                 f"{cells.source}, rows {first} and {second} have the same features, so an item "
                 "would have two pictures. Remove one, or add a feature that tells them apart."
             )
-        return _Listing(index, files)
+        return _Listing(tree, files)
 
     def _rows(self, items: Floats, space: Space, listing: _Listing) -> list[int]:
         # No row has a missing value, and none lies as far out as 9.
         scaled = np.nan_to_num((items - space.middle) / space.span, nan=9)
-        distances, rows = listing.index.query(scaled, p=np.inf)
+        distances, rows = listing.tree.query(scaled, p=np.inf)
         unmatched = items[distances > _ROUNDING]
         if len(unmatched):
             values = ", ".join(

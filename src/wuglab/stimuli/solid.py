@@ -1,4 +1,4 @@
-"""A family of superformula solids (Gielis, 2003), lit and seen from one place."""
+"""A family of superformula solids, lit and seen from one place."""
 
 from functools import cache
 
@@ -7,21 +7,22 @@ import numpy as np
 from wuglab.data.arrays import Floats, Integers
 from wuglab.stimuli.raster import rasterise
 
-# n1, n2 and n3 at the two ends of the path: round the solid, and from pole to pole.
-_LOBES, _TIERS = 6, 8
-_ROUND = np.array([[3.0, 6.0, 6.0], [0.9, 1.3, 1.3]])
-_UPRIGHT = np.array([[3.0, 6.0, 6.0], [0.9, 1.3, 1.3]])
+# n1, n2 and n3 at the two ends of the path. It keeps clear of n2 = n3 = 2, a sphere, which
+# people could name and use as a boundary.
+_ENDS = np.array([[10.0, 4.0, 4.0], [2.6, 6.0, 6.0]])
+_LOBES, _TIERS = 6, 8  # m: round the solid, and round a section through its poles
+_RINGS = 96  # of the mesh: a multiple of both, so that every tip falls on a vertex
 _SPIN, _TILT = np.radians([12, 28])
 _KEY_LIGHT = np.array([-0.45, 0.6, 0.66])
 _FILL_LIGHT = np.array([0.8, -0.2, 0.56])
 
 
-def shades(position: float, stretch: float, size: int, rings: int = 72) -> np.ndarray:
+def shades(position: float, stretch: float, size: int) -> np.ndarray:
     """Shades from 1 to 255, and 0 for the background. The path runs from position 0 to 1."""
-    longitude = np.linspace(0, 2 * np.pi, 2 * rings, endpoint=False)
-    latitude = np.linspace(-np.pi / 2, np.pi / 2, rings + 1)[:, None]
-    around = _superformula(longitude, _LOBES, _ROUND, position)
-    upright = _superformula(latitude, _TIERS, _UPRIGHT, position)
+    longitude = np.linspace(0, 2 * np.pi, 2 * _RINGS, endpoint=False)
+    latitude = np.linspace(-np.pi / 2, np.pi / 2, _RINGS + 1)[:, None]
+    around = _superformula(longitude, _LOBES, position)
+    upright = _superformula(latitude, _TIERS, position)
     reach = around * upright * np.cos(latitude)
     x, z = reach * np.cos(longitude + _SPIN), reach * np.sin(longitude + _SPIN)
     y = stretch * upright * np.sin(latitude)
@@ -43,12 +44,12 @@ def shades(position: float, stretch: float, size: int, rings: int = 72) -> np.nd
         0.5 + points[2] / 4,
         1 + 254 * light.clip(0, 1),
     ]
-    return rasterise(np.reshape(vertices, (4, -1)), _triangles(rings), size)
+    return rasterise(np.reshape(vertices, (4, -1)), _triangles(), size)
 
 
-def _superformula(angle: Floats, symmetry: int, ends: Floats, position: float) -> Floats:
+def _superformula(angle: Floats, symmetry: int, position: float) -> Floats:
     """The radius at each angle, with 1 as the greatest."""
-    n1, n2, n3 = ends[0] ** (1 - position) * ends[1] ** position
+    n1, n2, n3 = _ENDS[0] ** (1 - position) * _ENDS[1] ** position
     quarter = symmetry * angle / 4
     radius = (np.abs(np.cos(quarter)) ** n2 + np.abs(np.sin(quarter)) ** n3) ** (-1 / n1)
     return radius / radius.max()
@@ -64,8 +65,8 @@ def _light(normals: Floats) -> Floats:
 
 
 @cache
-def _triangles(rings: int) -> Integers:
-    here = np.arange((rings + 1) * 2 * rings).reshape(rings + 1, -1)
+def _triangles() -> Integers:
+    here = np.arange((_RINGS + 1) * 2 * _RINGS).reshape(_RINGS + 1, -1)
     east = np.roll(here, -1, axis=1)
     halves = [here[:-1], east[:-1], here[1:]], [east[:-1], east[1:], here[1:]]
     return np.concatenate(halves, axis=1).reshape(3, -1)

@@ -12,7 +12,7 @@ from wuglab.data.arrays import Floats
 from wuglab.stimuli.drawn import Bounds, Dimension, Drawn, Look
 from wuglab.stimuli.solid import shades
 
-_POSITIONS = np.linspace(0, 1, 25)
+_POSITIONS = np.linspace(0, 1, 17)
 
 
 class Supershape(Drawn):
@@ -52,6 +52,7 @@ def _distance_along() -> Floats:
     """The share of the whole path's change in the picture that is done by each position."""
     greys = _palette(210) @ [0.299, 0.587, 0.114]
     # Blurred, so that an edge which moves twice as far counts as twice the change.
-    views = [gaussian_filter(greys[shades(p, 0.95, 160, rings=48)], 2.5) for p in _POSITIONS]
+    # Any smaller, and jagged edges would add noise to the measure.
+    views = [gaussian_filter(greys[shades(p, 0.95, 384)], 6) for p in _POSITIONS]
     distance = np.append(0, np.linalg.norm(np.diff(views, axis=0), axis=(1, 2)).cumsum())
     return distance / distance[-1]
