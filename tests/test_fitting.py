@@ -10,7 +10,7 @@ from scipy import optimize, stats
 
 import wuglab
 from wuglab import Exemplar, InputError, Prototype, Rational, Static
-from wuglab.fitting import ascent
+from wuglab.fitting import ascent, rough
 from wuglab.fitting.differences import advantage
 from wuglab.fitting.scoring import Scores
 
@@ -105,7 +105,7 @@ def test_with_people_who_differ_the_interval_is_the_sandwich():
             ),
             "prototype(self_label=hard)",
         ),
-        (Rational(concentration=3, lapse=0.05, particles=300), "rational"),
+        (Rational(concentration=3, lapse=0.05, particles=300), "rational(lapse=0.05)"),
         (
             Rational(concentration=2, lapse=0.1, inference="local_map"),
             "rational(inference=local_map)",
@@ -168,9 +168,56 @@ def test_no_effect_of_unlabeled_trials_is_not_reported_as_one():
     for seed in range(10):
         rows, line_up = (
             responses_from(source, 12, seed),
-            ["prototype", "prototype(unlabeled=ignore)"],
+            ["prototype", "prototype(unlabeled=ignore)", "static"],
         )
         assert "appear to have taught" not in quick_compare(rows, line_up, intervals=False).answer
+
+
+def test_a_sharper_curve_in_people_who_never_learn_is_not_called_learning():
+    rows, pair = responses_from(Static(slopes=4), 20), ["rational", "rational(unlabeled=ignore)"]
+    for line_up in (pair, [*pair, "static"]):
+        assert "appear to have taught" not in quick_compare(rows, line_up, intervals=False).answer
+
+
+@pytest.mark.parametrize("spec", ["prototype", "prototype(self_label=hard)", "rational"])
+def test_a_held_out_score_owes_nothing_to_the_same_fold(table, spec):
+    rows = table[table["participant"] < "s06"]
+    first = quick_compare(rows, spec, folds=2, intervals=False)
+    watched, *mates = (f"s{person:02}" for person in first.ranking.groups[0].folds[0])
+    changed = rows.assign(response=rows["response"].where(~rows["participant"].isin(mates), "A"))
+    second = quick_compare(changed, spec, folds=2, intervals=False)
+    scores = (r.participants.set_index("participant").loc[watched] for r in (first, second))
+    difference = next(scores).iloc[-2:] - next(scores).iloc[-2:]
+    assert difference["heldout_log_likelihood"] == 0 != difference["log_likelihood"]
+
+
+def test_a_parameter_with_no_effect_is_neither_reported_nor_paid_for(table):
+    labeled = (
+        table["label"].fillna(table["response"]).where(table["condition"] == "up", table["label"])
+    )
+    result = quick_compare(table.assign(label=labeled), "exemplar", by="condition")
+    assert result.comparison["n_parameters"][0] == 5
+    assert result.parameters.query("parameter == 'unlabeled_weight'")["condition"].tolist() == [
+        "down"
+    ]
+    assert "no effect: unlabeled_weight (1 of 2 fits)" in " ".join(result.cautions)
+
+
+def test_a_whole_number_is_fitted_as_one():
+    class Recent(wuglab.Model):
+        window: int = wuglab.parameter(3, search=(1, 10), integer=True)
+
+        def init(self, space, seed):
+            return [0, 1] * 5
+
+        def predict(self, state, x):
+            return np.bincount(state[-self.window :], minlength=2) / self.window
+
+        def learn(self, state, x, label):
+            return [*state, int(x[0] > 0) if label is None else label]
+
+    rows = responses_from(Recent(window=7, lapse=0.05), 20, trials=30)
+    assert estimates(quick_compare(rows, Recent, folds=0))["window"] == 7
 
 
 def test_units_and_category_names_do_not_change_a_fit(table):
@@ -275,6 +322,8 @@ def test_bounds_and_failed_searches_are_flagged(table, monkeypatch):
     result = quick_compare(table, "prototype", intervals=False)
     assert not result.comparison["converged"][0]
     assert "did not converge" in result.cautions[0]
+    monkeypatch.setattr(rough, "_FROM_AFAR", (1, 3))
+    assert not quick_compare(table, "rational", intervals=False).comparison["converged"][0]
 
 
 def test_impossible_responses_give_a_finite_flagged_score(table):

@@ -104,6 +104,12 @@ def test_a_category_may_be_called_none(read):
     assert trials.sequences.labels.tolist() == [1, 0, -1]
 
 
+def test_a_level_or_condition_may_be_called_none(read):
+    trials = read("x,label,condition\nnone,a,none\ndots,b,none\nNA,a,none", discrete="x")
+    assert (trials.space.features[0].levels, trials.conditions) == (("dots", "none"), ["none"])
+    assert "x is missing on 1 rows." in trials.summary()
+
+
 def test_mapping_and_filters(read):
     text = """who,g,h,block,n,size,cat,shown,key,kind
     1,u,1,2,1,30,b,no,b,main
@@ -176,7 +182,11 @@ MANY = "x,label,response\n" + "1,a,a\n2,b,b\n" * 30
         (CLEAN.replace("\n7,2", "\n,2"), {}, "row 6 has no participant"),
         (CLEAN.replace("\n7,2", "\n7,"), {}, "row 6 has no trial"),
         (CLEAN.replace(",,A", ",,f"), {}, "row 4: the response 'f' is not one of the categories"),
-        (MANY + "3,-1,a", {}, "row 62: the label '-1' is never a response"),
+        (MANY + "3,0,a\n" * 40 + "3,0,0", {}, "the label '0' is almost never a response"),
+        (CLEAN.replace(",", " "), {}, "row 4 has fewer cells than the header"),
+        (CLEAN.replace("007", "1.1").replace("\n7", "\n1.10"), {}, "'1.1' and '1.10'"),
+        ("participant,x,label\naB,1,a\nAb,2,b", {}, "'aB' and 'Ab' could be one person or two"),
+        (MANY + "3,-1,a", {}, "row 62: the label '-1' is almost never a response"),
         ("x,label,condition\n1,a,one\n2,b,two", {}, "row 3: participant a changes condition"),
         ("x,label,task\n1,a,order\n2,b,order", {}, "--columns task="),
         ("x,label\n1,a\n2,", {}, "--categories"),

@@ -4,15 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from wuglab.analysis.significance import anova as anova
+    from wuglab.analysis.significance import log_odds_ratio as log_odds_ratio
+    from wuglab.analysis.significance import pairwise as pairwise
+    from wuglab.api.analyses import agreement as agreement
+    from wuglab.api.analyses import boundaries as boundaries
+    from wuglab.api.analyses import disagreement as disagreement
+    from wuglab.api.analyses import learning_curves as learning_curves
+    from wuglab.api.analyze import analyze as analyze
     from wuglab.api.compare import compare as compare
     from wuglab.api.demo import demo as demo
     from wuglab.api.models import models as models
     from wuglab.api.predict import predict as predict
+    from wuglab.api.preview import preview as preview
+    from wuglab.api.replicate import replicate as replicate
+    from wuglab.api.simulate import simulate as simulate
+    from wuglab.api.studies import load_study as load_study
+    from wuglab.api.studies import new as new
+    from wuglab.api.studies import studies as studies
     from wuglab.data.space import Space as Space
+    from wuglab.design.study import Study as Study
     from wuglab.errors import InputError as InputError
     from wuglab.learners.contract import check_model as check_model
     from wuglab.learners.model import Model as Model
     from wuglab.learners.online.exemplar import Exemplar as Exemplar
+    from wuglab.learners.online.mixture import Mixture as Mixture
+    from wuglab.learners.online.proportion import Proportion as Proportion
     from wuglab.learners.online.prototype import Prototype as Prototype
     from wuglab.learners.online.rational import Rational as Rational
     from wuglab.learners.online.static import Static as Static
@@ -20,7 +37,13 @@ if TYPE_CHECKING:
 
 # Loaded on first use: `wuglab --help` should not wait for Numba or pandas.
 _HOMES = {
-    "compare": "api.compare",
+    **{name: f"api.{name}" for name in ("analyze", "compare", "preview", "replicate", "simulate")},
+    **dict.fromkeys(("new", "studies", "load_study"), "api.studies"),
+    **dict.fromkeys(("agreement", "boundaries", "disagreement", "learning_curves"), "api.analyses"),
+    **dict.fromkeys(("anova", "log_odds_ratio", "pairwise"), "analysis.significance"),
+    "Study": "design.study",
+    "Mixture": "learners.online.mixture",
+    "Proportion": "learners.online.proportion",
     "demo": "api.demo",
     "models": "api.models",
     "predict": "api.predict",

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from wuglab.data.arrays import Floats
-from wuglab.data.names import Names
 from wuglab.data.trials import Trials
 
 MOST_CURVES = 12
@@ -39,10 +38,7 @@ def over_time(trials: Trials, predictions: Mapping[str, Floats]) -> list[Curves]
     starts = trials.sequences.starts
     position = np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts)) + 1.0
     targets = list(_each_category(trials))
-    correct = trials.sequences.labels
-    if "truth" in trials.table:
-        truth = Names.of(trials.table["truth"]).among([*map(str, trials.space.categories)])
-        correct = np.where(truth.codes >= 0, truth.codes, correct)
+    correct = trials.scored()["truth"].reindex(trials.table.index, fill_value=-1).to_numpy()
     if (correct[trials.responses >= 0] >= 0).mean() > 0.2:
         targets.insert(0, ("Share correct", correct))
     return [
@@ -76,7 +72,7 @@ def _binned(
             "share": trials.responses[rows] == target[rows],
         }
     )
-    frame["bin"] = frame["x"] if levels else frame.groupby("condition")["x"].transform(_bins)
+    frame["bin"] = frame["x"] if levels else frame.groupby("condition")["x"].transform(bins_of)
     cell = [frame["condition"], frame["bin"]]
     people = frame.groupby(cell)[["x", "share"]].mean()
 
@@ -96,7 +92,7 @@ def _binned(
     )
 
 
-def _bins(values: pd.Series) -> pd.Series:
+def bins_of(values: pd.Series) -> pd.Series:
     if values.nunique() <= _MOST_BINS:
         return values
     count = int(np.clip(len(values) // 20, 4, _MOST_BINS - 3))

@@ -11,11 +11,11 @@ import pandas as pd
 
 from wuglab.analysis.response_curves import by_feature, over_time
 from wuglab.api.progress import showing_progress
+from wuglab.api.reading import StudyLike, read_data
 from wuglab.data.layout import ReadOptions
-from wuglab.data.reading import read_trials
 from wuglab.data.rows import Sources
 from wuglab.data.space import Space
-from wuglab.data.writing import check_destination, staged, write_csv
+from wuglab.data.writing import check_report_folder, staged, write_csv
 from wuglab.errors import InputError, suggestion
 from wuglab.fitting import verdict
 from wuglab.fitting.comparison import Ranking, rank
@@ -23,7 +23,7 @@ from wuglab.fitting.lineup import line_up
 from wuglab.fitting.settings import Settings, parse_grid
 from wuglab.fitting.workers import local_workers
 from wuglab.learners.model import Model
-from wuglab.learners.spec import Spec, as_model
+from wuglab.learners.spec import Spec, as_models
 
 if TYPE_CHECKING:
     from wuglab.report.drawing import Picture
@@ -85,7 +85,7 @@ class Comparison:
         if name not in groups:
             raise InputError(f"There is no fit to the group {group}. {suggestion(name, groups)}")
         fit = fits[model] if model else self.ranking.fits[0]
-        return fit.candidate.coordinates.model_at(fit.fits[groups.index(name)].point)
+        return fit.fits[groups.index(name)].model
 
     @cached_property
     def figures(self) -> "dict[str, Picture]":
@@ -101,7 +101,7 @@ class Comparison:
         from wuglab.report.comparison_page import comparison_page
 
         folder = Path(out)
-        _check_folder(folder, list(self.ranking.trials.reading.rows_by_source))
+        check_report_folder(folder, _TABLES, list(self.ranking.trials.reading.rows_by_source))
         with staged(folder) as scratch:
             (scratch / "figures").mkdir()
             for name, picture in self.figures.items():
@@ -136,6 +136,7 @@ def compare(
     model: Spec | Sequence[Spec] | None = None,
     *,
     out: str | PathLike[str] | None = None,
+    study: "StudyLike | None" = None,
     by: str = "pooled",
     search: str = "multistart",
     grid: str | Sequence[str] | Mapping[str, Sequence[float]] | None = None,
@@ -154,28 +155,20 @@ def compare(
     a baseline that learns nothing. The other arguments are the command's options.
     """
     settings = Settings(by, search, parse_grid(grid), starts, folds, intervals, seed)
-    specs = [model] if isinstance(model, str | Model | type) else model or []
-    models = [as_model(spec) for spec in specs]
+    models = as_models(model)
     if out is not None:
-        _check_folder(Path(out), data)
-    trials = read_trials(data, **options).of_responders()
+        check_report_folder(Path(out), _TABLES, data)
+    trials = read_data(data, study, options).of_responders()
     candidates = line_up(models, trials)
     labels = [candidate.label for candidate in candidates]
     with local_workers(workers) as pool, showing_progress(labels, progress) as report:
         ranking = rank(trials, candidates, settings, pool, report)
     given = {
         name.replace("_", "-"): ",".join(map(str, value)) if isinstance(value, list) else value
-        for name, value in {**options, "grid": grid}.items()
+        for name, value in {**options, "grid": grid, "study": getattr(study, "name", study)}.items()
         if value is not None
     }
     result = Comparison(ranking, given)
     if out is not None:
         result.save(out)
     return result
-
-
-def _check_folder(folder: Path, inputs: Any) -> None:
-    check_destination(folder, folder=True)
-    check_destination(folder / "figures", folder=True)
-    for name in ("report.html", *(f"{table}.csv" for table in _TABLES)):
-        check_destination(folder / name, folder=False, inputs=inputs)

@@ -6,8 +6,8 @@ from typing import Unpack
 
 import pandas as pd
 
+from wuglab.api.reading import StudyLike, read_data
 from wuglab.data.layout import ReadOptions
-from wuglab.data.reading import read_trials
 from wuglab.data.rows import Sources
 from wuglab.data.writing import check_destination, save_table
 from wuglab.learners.spec import Spec, as_model
@@ -19,6 +19,7 @@ def predict(
     model: Spec,
     *,
     out: str | PathLike[str] | None = None,
+    study: "StudyLike | None" = None,
     seed: int = 0,
     **options: Unpack[ReadOptions],
 ) -> pd.DataFrame:
@@ -36,7 +37,7 @@ def predict(
     learner = as_model(model)
     if out is not None:
         check_destination(Path(out), folder=False, inputs=data)
-    trials = read_trials(data, **options)
+    trials = read_data(data, study, options)
     table = trials.with_probabilities(response_probabilities(learner, trials, seed))
     for name, record in (("model", repr(learner)), ("space", str(trials.space))):
         table[name if name not in table else f"prediction_{name}"] = record

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 
 import wuglab
-from wuglab.cli.options import Quiet, Seed, Workers, reads_trials
+from wuglab.cli.options import SPEC, Data, Folder, Quiet, Seed, SpaceFrom, Workers, reads_trials
+from wuglab.cli.studies import app as study_commands
 from wuglab.errors import InputError
 
 app = typer.Typer(
@@ -19,8 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Data = Annotated[list[Path], typer.Argument(help="Trial tables, one row a trial.")]
-_SPEC = "name, 'name(parameter=value, ...)' or file.py:Class."
+app.add_typer(study_commands)
 
 
 def _show_version(wanted: bool) -> None:
@@ -40,15 +40,15 @@ def _wuglab(
 
 @app.command()
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("demo"),
+    out: Folder = Path("demo"),
     seed: Seed = 0,
     workers: Workers = None,
     quiet: Quiet = False,
 ) -> None:
     """Simulate a small study, compare the models on it, and write the report."""
-    from wuglab.api.demo import SOURCE
+    from wuglab.api.demo import SOURCE, STUDY
 
-    print(f"Simulating participants from {SOURCE}, then fitting each model.", flush=True)
+    print(f"Simulating {STUDY} from {SOURCE}, then fitting.", flush=True)
     print(wuglab.demo(out, seed=seed, workers=workers, progress=not quiet))
     print(f"\nReport: {out / 'report.html'}")
 
@@ -57,13 +57,14 @@ def demo(
 @reads_trials
 def predict(
     data: Data,
-    model: Annotated[str, typer.Option(metavar="SPEC", help=_SPEC)],
+    model: Annotated[str, typer.Option(metavar="SPEC", help=SPEC)],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    study: SpaceFrom = None,
     seed: Seed = 0,
     **reading: Any,
 ) -> None:
     """Write the trial table with a model's probability of each response."""
-    table = wuglab.predict(data, model, out=out, seed=seed, **reading)
+    table = wuglab.predict(data, model, out=out, study=study, seed=seed, **reading)
     print(*table.attrs["reading"], f"Wrote {out}", sep="\n")
 
 
@@ -71,15 +72,16 @@ def predict(
 @reads_trials
 def compare(
     data: Data,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")],
+    out: Folder,
     model: Annotated[
         list[str] | None,
         typer.Option(
             metavar="SPEC",
-            help=f"{_SPEC} Repeat it for each model.",
+            help=f"{SPEC} Repeat it for each model.",
             show_default="three learners, their twins, a baseline",
         ),
     ] = None,
+    study: SpaceFrom = None,
     by: Annotated[
         str, typer.Option(help="Who shares parameters: pooled, condition or participant.")
     ] = "pooled",
@@ -102,6 +104,7 @@ def compare(
         data,
         model,
         out=out,
+        study=study,
         by=by,
         search=search,
         grid=grid,
@@ -118,7 +121,7 @@ def compare(
 
 @app.command()
 def models(
-    specs: Annotated[list[str] | None, typer.Argument(metavar="[SPEC]...", help=_SPEC)] = None,
+    specs: Annotated[list[str] | None, typer.Argument(metavar="[SPEC]...", help=SPEC)] = None,
 ) -> None:
     """List the models, with their parameters and defaults."""
     for (name, summary), rows in wuglab.models(*specs or []).groupby(

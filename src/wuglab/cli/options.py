@@ -2,12 +2,20 @@
 
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+SPEC = "name, 'name(parameter=value, ...)' or file.py:Class."
+
+Data = Annotated[list[Path], typer.Argument(help="Trial tables, one row a trial.")]
+Folder = Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")]
+SpaceFrom = Annotated[
+    str | None, typer.Option(help="Take the features, ranges and categories from this study.")
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Workers = Annotated[
     int | None,

@@ -77,7 +77,9 @@ def frame_cells(frame: pd.DataFrame, source: str) -> Cells:
 
 def read_cells(path: Path, encoding: str, is_expected: Callable[[str], bool]) -> Cells:
     """The header is the first row with the most expected names, under any separator."""
-    text = _text(path, encoding)
+    text = read_text(path, encoding, limits.FILE_BYTES)
+    if text.count("\n") > limits.ROWS + 1:
+        raise InputError(f"{path} has more than the limit of {limits.ROWS:,} rows.")
     separator, above, headers, body = _header(text, is_expected)
     if not any(headers):
         raise InputError(f"{path} is empty. It needs a header, and then one row a trial.")
@@ -109,13 +111,20 @@ def read_cells(path: Path, encoding: str, is_expected: Callable[[str], bool]) ->
             f"{path}, row {extra.idxmax()} has more cells than the header's {width}. Put quotes "
             f"round any cell that holds '{separator}'; from R, write with row.names=FALSE."
         )
+    if separator == " ":
+        short = (frame.iloc[:, 0] != "") & (frame.iloc[:, -1] == "")
+        if short.any():
+            raise InputError(
+                f"{path}, row {short.idxmax()} has fewer cells than the header, and spaces do not "
+                "show which are empty. Write NA in them, or save the file with commas."
+            )
     return Cells(str(path), frame.set_axis(headers, axis=1), "," if separator == ";" else ".")
 
 
-def _text(path: Path, encoding: str) -> str:
+def read_text(path: Path, encoding: str, most_bytes: int) -> str:
     try:
-        if path.stat().st_size > limits.FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {limits.FILE_BYTES / 1e9:g} GB.")
+        if path.stat().st_size > most_bytes:
+            raise InputError(f"{path} is over the limit of {most_bytes / 1e6:,g} MB.")
         text = path.read_text(encoding).removeprefix("\ufeff")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
@@ -127,11 +136,9 @@ def _text(path: Path, encoding: str) -> str:
         text = "\0"
     if "\0" in text:
         raise InputError(
-            f"{path} is not {encoding} text. Save it as CSV UTF-8, or name its encoding: "
+            f"{path} is not {encoding} text. Save it as UTF-8 text, or name a data file's encoding: "
             "--encoding cp1252, or --encoding utf-16."
         )
-    if text.count("\n") > limits.ROWS + 1:
-        raise InputError(f"{path} has more than the limit of {limits.ROWS:,} rows.")
     return text
 
 
@@ -145,6 +152,7 @@ def _header(text: str, is_expected: Callable[[str], bool]) -> tuple[str, int, li
         try:
             for above, row in enumerate(islice(rows, _ROWS_ABOVE_HEADER)):
                 names = [spelling(name) for name in row]
+                names = [name for name in names if name or separator != " "]
                 # A title may hold expected words, but it does not come one word to a cell.
                 words = separator == " " and above > 0
                 expected = 0 if words else sum(map(is_expected, names))

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 from wuglab.data.names import key, spelling
+from wuglab.data.space import Space
 from wuglab.errors import InputError, suggestion
 
 ROLES = (
     *("participant", "condition", "trial", "phase"),
-    *("label", "response", "truth", "task", "simulated"),
+    *("label", "response", "truth", "task", "value", "simulated"),
 )
+
+TASKS = ("classify", "observe", "one-back", "slider")
 
 Texts = str | Sequence[str]
 
@@ -55,6 +58,7 @@ class Layout:
     categories: list[str]
     encoding: str
     decimal: str | None
+    levels: dict[str, list[str]] = field(default_factory=dict)  # where a study gives them
 
     @classmethod
     def of(cls, **options: Unpack[ReadOptions]) -> "Layout":
@@ -75,6 +79,23 @@ class Layout:
             _distinct("--categories", options.get("categories")),
             options.get("encoding") or "utf-8",
             options.get("decimal"),
+        )
+
+    def in_space(self, space: Space) -> "Layout":
+        """A study's space stands in for the options that describe one."""
+        if self.features or self.discrete or self.ranges or self.categories:
+            raise InputError(
+                "The study sets the space, so leave out --features, --discrete, --range and "
+                f"--categories. The table needs the columns {', '.join(space.names)}."
+            )
+        levels = {f.name: [*map(str, f.levels)] for f in space.features if f.levels}
+        return replace(
+            self,
+            features=space.names,
+            discrete=list(levels),
+            levels=levels,
+            ranges={feature.name: (feature.low, feature.high) for feature in space.features},
+            categories=[*map(str, space.categories)],
         )
 
     def expects(self, header: str) -> bool:

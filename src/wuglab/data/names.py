@@ -12,6 +12,9 @@ from wuglab.data.arrays import Integers
 
 MISSING = frozenset({"", "na", "nan", "none", "null", "n/a", "#n/a", "<na>"})
 
+# A condition, a phase or a level may well be called this. In a label or response it means empty.
+AS_A_NAME = ("none",)
+
 _PADDED_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))[.,](\d*?)0*")
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 

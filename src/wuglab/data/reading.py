@@ -8,7 +8,7 @@ import pandas as pd
 
 from wuglab import limits
 from wuglab.data.arrays import NO_RESPONSE, Flags, Floats, Integers
-from wuglab.data.layout import ROLES, Layout, ReadOptions, is_standard_feature
+from wuglab.data.layout import ROLES, TASKS, Layout, ReadOptions, is_standard_feature
 from wuglab.data.names import Names, key
 from wuglab.data.rows import FILE, Rows, Sources
 from wuglab.data.sequences import Sequences
@@ -16,27 +16,30 @@ from wuglab.data.space import Feature, Space
 from wuglab.data.trials import Reading, Trials
 from wuglab.errors import InputError, listed, suggestion
 
-CLASSIFY = "classify"
-TASKS = (CLASSIFY, "observe", "one-back", "slider")
-
 _LIKE_PARTICIPANT = re.compile(
     r"(subj|participant|ppt|worker|prolific|person|observer|listener).*|(p|s|sub|pp|user)_?(id)?|id"
 )
 # With fewer responses than this, a label that nobody gave back is no sign of a mistake.
 _ENOUGH_RESPONSES = 50
+_RARELY = 20  # times rarer among the responses than among the labels
 
 
-def read_trials(sources: Sources, **options: Unpack[ReadOptions]) -> Trials:
+def read_trials(
+    sources: Sources, space: Space | None = None, **options: Unpack[ReadOptions]
+) -> Trials:
     """Read one or several files or data frames. docs/data.md describes the options."""
-    layout = Layout.of(**options)
+    layout = Layout.of(**options) if space is None else Layout.of(**options).in_space(space)
     rows = Rows(sources, layout)
     feature_names = _feature_names(rows)
     columns = _role_columns(rows)
+    rows.drop(~rows.passing(layout.where), f"left out by {listed(layout.where)}")
+    sliders = _take_sliders(rows, columns)
     _drop_other_rows(rows, feature_names, columns)
 
-    participants = _required(rows, columns, "participant")
+    participants = required_names(rows, columns, "participant")
+    _refuse_merged_ids(rows, columns)
     conditions = rows.names(columns["condition"])
-    order, trial_numbers = _trial_order(rows, columns, participants)
+    order, trial_numbers = trial_order(rows, columns, participants)
     starts = np.append(0, np.cumsum(np.bincount(participants.codes)))
     _check_participants(rows, participants, conditions, order, starts)
 
@@ -61,7 +64,9 @@ def read_trials(sources: Sources, **options: Unpack[ReadOptions]) -> Trials:
         "response": _respelled(answers, categories).column(),
     }
     table |= {
-        role: rows.names(columns[role]).column() for role in ("truth", "task") if columns[role]
+        role: rows.names(columns[role], valid=layout.categories).column()
+        for role in ("truth", "task")
+        if columns[role]
     }
     if columns["simulated"]:
         marks = rows.names(columns["simulated"])
@@ -75,6 +80,7 @@ def read_trials(sources: Sources, **options: Unpack[ReadOptions]) -> Trials:
         [[*conditions.names, ""][code] for code in conditions.codes[order[starts[:-1]]]],
         unscored.iloc[order],
         rows.origins().iloc[order],
+        sliders,
         reading,
     )
 
@@ -134,15 +140,26 @@ def _role_columns(rows: Rows) -> dict[str, list[str]]:
     return columns
 
 
+def _take_sliders(rows: Rows, columns: dict[str, list[str]]) -> pd.DataFrame:
+    """They show no item, so they teach nothing."""
+    roles = ["participant", "condition", "phase", "truth"]
+    slider = rows.names(columns["task"]).among(["slider"]).codes == 0
+    table = pd.DataFrame(columns=[*roles, "value"])
+    if slider.any() and columns["value"]:
+        names = {role: rows.names(columns[role]).column()[slider] for role in roles}
+        table = pd.DataFrame(names).astype(object).fillna("")
+        table["value"] = rows.numbers(columns["value"][0], "Correct it.")[slider]
+    rows.drop(slider, "slider judgements, which are analysed apart")
+    return table
+
+
 def _drop_other_rows(rows: Rows, features: list[str], columns: dict[str, list[str]]) -> None:
-    passing = rows.passing(rows.layout.where)
     empty = rows.names(columns["label"], valid=rows.layout.categories).codes < 0
     for name in [*features, *columns["response"]]:
         empty[empty] = (
             Names.of(rows.cells(name, "Name features with --features. ")[empty]).codes < 0
         )
     rows.drop(empty, "no feature, label or response")
-    rows.drop(~passing[~empty], f"left out by {listed(rows.layout.where)}")
     # A total would otherwise stretch the feature's range, and so change every default.
     people = rows.names(columns["participant"]).codes + 1
     sizes = np.bincount(people, minlength=1)
@@ -156,11 +173,25 @@ def _drop_other_rows(rows: Rows, features: list[str], columns: dict[str, list[st
         raise InputError(f"There are no trials in {listed(rows.read)}.{reasons}")
 
 
-def _required(rows: Rows, columns: dict[str, list[str]], role: str) -> Names:
+def required_names(rows: Rows, columns: dict[str, list[str]], role: str) -> Names:
     for column in columns[role]:
         names = rows.names([column])
         _refuse_empty(rows, names.codes < 0, column)
     return names if len(columns[role]) == 1 else rows.names(columns[role])
+
+
+def _refuse_merged_ids(rows: Rows, columns: dict[str, list[str]]) -> None:
+    """`1.1` and `1.10` are two people. `ab` and `AB` are one only if trial numbers bear it out."""
+    for column in columns["participant"]:
+        seen: dict[str, str] = {}
+        for cell in rows.cells(column).unique():
+            text = re.sub(r"[.,]0+$", "", str(cell).strip())
+            other = seen.setdefault(key(cell), text)
+            if other != text and (not columns["trial"] or other.casefold() != text.casefold()):
+                raise InputError(
+                    f"The {column} ids '{other}' and '{text}' could be one person or two. Spell "
+                    "them the same, or make them clearly different."
+                )
 
 
 def _refuse_empty(rows: Rows, empty: Flags, column: str) -> None:
@@ -171,7 +202,7 @@ def _refuse_empty(rows: Rows, empty: Flags, column: str) -> None:
         )
 
 
-def _trial_order(
+def trial_order(
     rows: Rows, columns: dict[str, list[str]], participants: Names
 ) -> tuple[Integers, Any]:
     """The rows by participant and trial, and each row's trial number."""
@@ -236,7 +267,7 @@ def _respelled(found: Names, categories: list[str]) -> Names:
 
 def _unscored(rows: Rows, columns: dict[str, list[str]], answers: Names) -> pd.Series:
     """Why each row is not scored, if it is not."""
-    tasks = rows.names(columns["task"])
+    tasks = rows.names(columns["task"], valid=())
     known = tasks.among(list(TASKS)).codes
     unknown = (tasks.codes >= 0) & (known < 0)
     if unknown.any():
@@ -246,7 +277,7 @@ def _unscored(rows: Rows, columns: dict[str, list[str]], answers: Names) -> pd.S
             "and pick the trials to score with --score-when."
         )
     reasons = {
-        "not a classification trial": known > TASKS.index(CLASSIFY),
+        "not a classification trial": known > TASKS.index("classify"),
         f"left out by {listed(rows.layout.score_when)}": ~rows.passing(rows.layout.score_when),
         "no response": answers.codes < 0,
     }
@@ -269,14 +300,22 @@ def _categories(rows: Rows, labels: Names, responses: Names) -> list[str]:
                 f"is not one of the categories ({listed(categories)}). Labels and responses must "
                 f"use the same names. {way_out} If it is a category, list all with --categories."
             )
-    unanswered = (labels.codes >= 0) & (labels.among(responses.names).codes < 0)
-    enough = len(responses.names) > 1 and (responses.codes >= 0).sum() >= _ENOUGH_RESPONSES
-    if not given and enough and unanswered.any():
+    shown, chosen = (
+        np.bincount(found.among(categories).codes + 1, minlength=len(categories) + 1)[1:]
+        for found in (labels, responses)
+    )
+    unanswered = chosen * shown.sum() * _RARELY < shown * chosen.sum()
+    if (
+        not given
+        and (chosen > 0).sum() > 1
+        and chosen.sum() >= _ENOUGH_RESPONSES
+        and unanswered.any()
+    ):
+        stray = labels.among(categories).codes == unanswered.argmax()
         raise InputError(
-            f"{rows.place(unanswered.argmax())}: the label "
-            f"'{labels.names[labels.codes[unanswered][0]]}' is never a response. If it stands for "
-            "no label, use --labeled-when 'COLUMN!=VALUE'. If it is a category, list all with "
-            "--categories."
+            f"{rows.place(stray.argmax())}: the label '{categories[unanswered.argmax()]}' is "
+            "almost never a response. If it stands for no label, use --labeled-when "
+            "'COLUMN!=VALUE'. If it is a category, list all with --categories."
         )
     return categories
 
@@ -284,6 +323,14 @@ def _categories(rows: Rows, labels: Names, responses: Names) -> list[str]:
 def _feature(rows: Rows, name: str) -> tuple[Feature, Floats]:
     if key(name) in map(key, rows.layout.discrete):
         levels = rows.names([name])
+        known = rows.layout.levels.get(name, levels.names)
+        stray = (levels.codes >= 0) & (levels.among(known).codes < 0)
+        if stray.any():
+            level = levels.names[levels.codes[stray][0]]
+            raise InputError(
+                f"{rows.place(stray.argmax())}: {name} cannot be '{level}'. {suggestion(level, known)}"
+            )
+        levels = levels.among(known)
         feature = Feature.discrete(name, levels.names)
         values = np.where(levels.codes < 0, np.nan, levels.codes)
     else:
@@ -323,6 +370,8 @@ def _notes(
     if not columns["trial"]:
         notes.append("There is no trial column, so trials are in the order of the rows.")
     for feature, column in zip(features, values, strict=True):
+        if np.isnan(column).any():
+            notes.append(f"{feature.name} is missing on {np.isnan(column).sum():,} rows.")
         outside = int(((column < feature.low) | (column > feature.high)).sum())
         if outside:
             notes.append(f"{outside:,} values of {feature.name} lie outside the given range.")

@@ -14,7 +14,7 @@ from wuglab import limits
 from wuglab.data.arrays import Flags, Floats
 from wuglab.data.cells import Cells, frame_cells, read_cells
 from wuglab.data.layout import Layout, RowTest
-from wuglab.data.names import MISSING, Names, key
+from wuglab.data.names import AS_A_NAME, MISSING, Names, key
 from wuglab.errors import InputError, suggestion
 
 Source = str | PathLike[str] | pd.DataFrame
@@ -47,7 +47,9 @@ class Rows:
                 parts.append(cells.column(column, way_out))
         return pd.concat(parts, ignore_index=True)
 
-    def names(self, columns: list[str], way_out: str = "", valid: Collection[str] = ()) -> Names:
+    def names(
+        self, columns: list[str], way_out: str = "", valid: Collection[str] = AS_A_NAME
+    ) -> Names:
         """One column, or several joined. With none, every row is empty."""
         if not columns:
             return Names(np.full(len(self), -1), [])
@@ -75,14 +77,16 @@ class Rows:
         for test in tests:
             found = self.names([test.column], f"{test.option} names it. ")
             places = {key(name): place for place, name in enumerate(found.names)}
-            places |= dict.fromkeys(MISSING, -1)
+            places = dict.fromkeys(MISSING, -1) | places
             for value in test.values:
                 if key(value) not in places:
                     raise InputError(
                         f"{test}: no row has '{value}' in {test.column}. "
                         f"{suggestion(value, found.names)}"
                     )
-            passes &= np.isin(found.codes, [places[key(v)] for v in test.values]) != test.negated
+            wanted = [places[key(value)] for value in test.values]
+            wanted += [places["none"]] * ("" in test.values)
+            passes &= np.isin(found.codes, wanted) != test.negated
         return passes
 
     def drop(self, unwanted: Flags, reason: str) -> None:

@@ -1,5 +1,6 @@
 """A validated trial table, and the arrays that models and fits work on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -8,9 +9,10 @@ import pandas as pd
 
 from wuglab.data.arrays import Flags, Floats, Integers
 from wuglab.data.layout import ROLES
+from wuglab.data.names import Names, key
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
-from wuglab.errors import InputError, listed
+from wuglab.errors import InputError, listed, suggestion
 
 
 class Reading(NamedTuple):
@@ -32,6 +34,7 @@ class Trials:
     conditions: list[str] = field(repr=False)  # each participant's
     unscored: pd.Series = field(repr=False)  # each row's reason, if it is not scored
     origins: pd.DataFrame = field(repr=False)  # each row's source, row, and place in the input
+    sliders: pd.DataFrame = field(repr=False)  # participant, condition, phase, truth, value
     reading: Reading
 
     @property
@@ -80,6 +83,29 @@ class Trials:
         standard = [name for name in self.table if name in (*ROLES, *self.space.names)]
         return replace(self, table=self.table[standard])
 
+    def scored(
+        self, phases: Collection[str] = (), conditions: Collection[str] = ()
+    ) -> pd.DataFrame:
+        """The scored trials, perhaps of some phases and conditions, indexed by their rows.
+
+        `response` and `truth` are places among the categories, and `truth` is -1 where unknown.
+        """
+        truth = self.sequences.labels
+        if "truth" in self.table:
+            given = Names.of(self.table["truth"], map(str, self.space.categories))
+            codes = given.among([*map(str, self.space.categories)]).codes
+            truth = np.where(codes >= 0, codes, truth)
+        rows = pd.DataFrame(
+            {
+                "participant": self.table["participant"].astype(object),
+                **{role: _named(self.table, role) for role in ("condition", "phase")},
+                **dict(zip(self.space.names, self.sequences.items.T, strict=True)),
+                "response": self.responses,
+                "truth": truth,
+            }
+        )
+        return within(rows[self.responses >= 0], phase=phases, condition=conditions)
+
     def place(self, row: int) -> str:
         return f"{self.origins['source'].iloc[row]}, row {self.origins['row'].iloc[row]}"
 
@@ -111,3 +137,22 @@ class Trials:
             f"Space: {self.space}.",
             *reading.notes,
         ]
+
+
+def _named(table: pd.DataFrame, role: str) -> Any:
+    return table[role].astype(object).fillna("all") if role in table else "all"
+
+
+def within(rows: pd.DataFrame, **wanted: Collection[str]) -> pd.DataFrame:
+    """The rows with any of the wanted names in each column. Each column becomes categorical, in
+    the order wanted, or else in that of the rows."""
+    for column, names in wanted.items():
+        present = {key(name): name for name in rows[column].unique()}
+        for name in (name for name in names if key(name) not in present):
+            raise InputError(
+                f"No response has the {column} '{name}'. {suggestion(name, present.values())}"
+            )
+        order = [present[key(name)] for name in names] or list(present.values())
+        rows = rows[rows[column].isin(order)]
+        rows = rows.assign(**{column: pd.Categorical(rows[column], order)})
+    return rows

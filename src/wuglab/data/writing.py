@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,13 @@ def check_destination(path: Path, *, folder: bool, inputs: Any = ()) -> None:
             raise InputError(f"Writing {path} would replace the data. Choose another --out.")
 
 
+def check_report_folder(folder: Path, tables: Iterable[str], inputs: Any) -> None:
+    check_destination(folder, folder=True)
+    check_destination(folder / "figures", folder=True)
+    for name in ("report.html", *(f"{table}.csv" for table in tables)):
+        check_destination(folder / name, folder=False, inputs=inputs)
+
+
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` once they are all written."""
@@ -67,3 +74,8 @@ def staged(folder: Path) -> Iterator[Path]:
 def save_table(table: pd.DataFrame, path: Path) -> None:
     with staged(path.parent) as scratch:
         write_csv(table, scratch / path.name)
+
+
+def save_text(text: str, path: Path) -> None:
+    with staged(path.parent) as scratch:
+        (scratch / path.name).write_text(text, "utf-8")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from wuglab.data.arrays import UNLABELED, Integers
+from wuglab.data.seeds import participant_seeds
 from wuglab.data.trials import Trials
 from wuglab.errors import InputError, suggestion
 from wuglab.fitting.differences import Estimate, advantage, loss
@@ -21,7 +22,6 @@ from wuglab.fitting.likelihood import People
 from wuglab.fitting.lineup import Candidate
 from wuglab.fitting.settings import Settings
 from wuglab.fitting.workers import Workers
-from wuglab.learners.runs import participant_seeds
 
 Progress = Callable[[str, str, float], None]
 
@@ -70,7 +70,7 @@ class Ranking:
     def _row(self, fit: ModelFit) -> dict[str, Any]:
         label, counts = fit.candidate.label, self.people.scored_counts
         estimates = self.parameters[self.parameters["model"] == label]
-        size, height = len(fit.candidate.coordinates) * len(self.groups), fit.scores.values.sum()
+        size, height = sum(len(each.point) for each in fit.fits), fit.scores.values.sum()
         heldout = behind = Estimate(np.nan, np.nan, np.nan, np.nan)
         if fit.heldout is not None:
             heldout, behind = loss(fit.heldout, counts), self.advantage(self.fits[0], fit)
@@ -169,8 +169,9 @@ def rank(
 
 def _bic(fit: ModelFit, groups: list[Group], counts: Integers) -> float:
     """Each group's parameters are paid for by that group's own trials."""
-    penalty = sum(np.log(counts[group.members].sum()) for group in groups)
-    return float(len(fit.candidate.coordinates) * penalty - 2 * fit.scores.values.sum())
+    pairs = zip(fit.fits, groups, strict=True)
+    penalty = sum(len(each.point) * np.log(counts[group.members].sum()) for each, group in pairs)
+    return float(penalty - 2 * fit.scores.values.sum())
 
 
 def _check_grid(candidates: list[Candidate], settings: Settings) -> None:

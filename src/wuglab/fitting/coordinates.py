@@ -1,13 +1,14 @@
 """A model's free parameters as a point in the unit cube, whatever the data's units."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wuglab.data.arrays import Floats
+from wuglab.data.arrays import Floats, Integers
+from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.learners.model import RESPONSE_PARAMETERS, Model
 from wuglab.learners.parameters import Parameter
@@ -27,7 +28,8 @@ class Axis(NamedTuple):
         low, high = self.declared.search or (0, 1)
         warp, unwarp = self._scale()
         value = unwarp(warp(low) + position * (warp(high) - warp(low)))
-        return low if position <= 0 else high if position >= 1 else float(value)
+        value = low if position <= 0 else high if position >= 1 else float(value)
+        return round(value) if self.declared.integer else value
 
     def position(self, relative: Any) -> float:
         low, high = self.declared.search or (0, 1)
@@ -51,6 +53,7 @@ class Coordinates:
     model: Model  # with every free parameter at a placeholder
     space: Space
     axes: tuple[Axis, ...]
+    idle: tuple[Axis, ...] = ()  # have no effect on the trials at hand, and stay mid-range
 
     @classmethod
     def of(cls, model: Model, free: list[str], space: Space) -> "Coordinates":
@@ -74,7 +77,8 @@ class Coordinates:
         """In the data's units."""
         values: dict[str, Any] = {}
         arrays: dict[str, Floats] = {}
-        for axis, position in zip(self.axes, point.tolist(), strict=True):
+        positions = point.tolist() + [0.5] * len(self.idle)
+        for axis, position in zip(self.axes + self.idle, positions, strict=True):
             if not axis.declared.is_array:
                 values[axis.name] = axis.relative(position)
                 continue
@@ -85,6 +89,24 @@ class Coordinates:
             array = self.model.parameters[name].in_data_units(relative, self.space).tolist()
             values[name] = tuple(tuple(row) if isinstance(row, list) else row for row in array)
         return values
+
+    def without_idle(self, sequences: Sequences, scored: Integers) -> "Coordinates":
+        """An axis is idle if going from end to end changes no prediction, from several points."""
+        seeds = np.zeros(len(sequences.starts) - 1, np.int64)
+        typical = self.default_point(np.tile(self.space.middle, (len(self.space.categories), 1)))
+        points = [typical, *np.random.default_rng(0).uniform(0.2, 0.8, (4, len(self)))]
+
+        def matters(place: int, point: Floats) -> bool:
+            ends = (np.where(np.arange(len(self)) == place, end, point) for end in (0.02, 0.98))
+            low, high = (self.model_at(end).beliefs(sequences, seeds)[scored] for end in ends)
+            return not np.allclose(low, high, rtol=0, atol=1e-12)
+
+        idle = [
+            axis
+            for place, axis in enumerate(self.axes[: self.learner_axes])
+            if not any(matters(place, point) for point in points)
+        ]
+        return replace(self, axes=tuple(a for a in self.axes if a not in idle), idle=tuple(idle))
 
     def model_at(self, point: Floats) -> Model:
         return self.model.with_checked(self.values(point))
@@ -101,7 +123,11 @@ class Coordinates:
         elif len(set(self.space.span)) == 1:
             by_tags = [(tags, converted[0])]
         else:
-            by_tags = [([*tags, name], v) for name, v in zip(features, converted, strict=True)]
+            by_tags = [
+                ([*tags, feature.name], value)
+                for feature, value in zip(self.space.features, converted, strict=True)
+                if not (feature.levels and self.model.counts_levels)
+            ]
         return {
             f"{axis.name}[{', '.join(tags)}]" if tags else axis.name: float(value)
             for tags, value in by_tags

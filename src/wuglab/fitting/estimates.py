@@ -23,8 +23,8 @@ def parameter_table(fits: list[ModelFit], groups: list[Group]) -> pd.DataFrame:
 
 def _parameter_rows(fits: list[ModelFit], groups: list[Group]) -> Iterator[tuple[Any, ...]]:
     for model in fits:
-        coordinates = model.candidate.coordinates
         for group, fit in zip(groups, model.fits, strict=True):
+            coordinates = fit.coordinates
             for place, axis in enumerate(coordinates.axes):
                 at, lows, highs, open_ended = fit.point[place], {}, {}, False
                 at_bound = not _EDGE < at < 1 - _EDGE
@@ -57,8 +57,8 @@ def profile_table(fits: list[ModelFit], groups: list[Group]) -> pd.DataFrame:
         for model in fits
         for group, fit in zip(groups, model.fits, strict=True)
         for place, along in enumerate(fit.profiles)
-        for axis in [model.candidate.coordinates.axes[place]]
+        for axis in [fit.coordinates.axes[place]]
         for point, drop in zip(along.points, along.drops, strict=True)
-        for name, at in model.candidate.coordinates.readings(axis, point[place]).items()
+        for name, at in fit.coordinates.readings(axis, point[place]).items()
     ]
     return pd.DataFrame(rows, columns=PROFILE_COLUMNS).drop_duplicates(ignore_index=True)

@@ -1,13 +1,14 @@
 """Fitting one candidate to every group of participants, and scoring it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from wuglab.data.arrays import Floats, Integers
+from wuglab.data.seeds import derived_seed
 from wuglab.fitting.grid_search import grid_search
 from wuglab.fitting.groups import Group
 from wuglab.fitting.likelihood import Likelihood, People
@@ -17,12 +18,11 @@ from wuglab.fitting.search import Fit, Task, multi_start
 from wuglab.fitting.settings import Settings
 from wuglab.fitting.workers import SERIAL, Workers
 from wuglab.learners.model import Model
-from wuglab.learners.runs import derived_seed
 
 Report = Callable[[str, float], None]
 
 _MOST_DONORS = 40
-_MOST_REPEATS = 4
+_MOST_EFFORT = 4
 _TRIALS_PER_EVALUATION = 40_000
 
 
@@ -67,7 +67,7 @@ def fit_candidate(
     heldout = None
     if settings.by == "participant" and len(groups) > 1 and settings.folds:
         report("held-out scores", 0.9)
-        models = [candidate.coordinates.model_at(result.fit.point) for result in results]
+        models = [result.fit.model for result in results]
         heldout = _score_by_others(models, members, people, settings.seed, workers)
     elif all(result.heldout is not None for result in results):
         heldout = Scores(np.hstack([r.heldout for r in results if r.heldout is not None])[:, order])
@@ -94,12 +94,15 @@ def _fit_group(
     part: tuple[Group, People],
 ) -> _GroupFit:
     group, people = part
-    coordinates, everyone = candidate.coordinates, np.arange(len(people))
-    # Small groups can afford more runs, and need them: noise shrinks more slowly than evidence.
-    affordable = min(_MOST_REPEATS, _TRIALS_PER_EVALUATION // len(people.responses))
-    repeats = max(1, affordable) if coordinates.model.stochastic else 1
+    # Small groups can afford more effort, and need it: noise shrinks more slowly than evidence.
+    effort = min(_MOST_EFFORT, max(1, _TRIALS_PER_EVALUATION // len(people.responses)))
+    model, everyone = candidate.coordinates.model, np.arange(len(people))
+    searched = replace(candidate.coordinates, model=model.for_search(effort))
+    searched = searched.without_idle(people.sequences, people.scored)
+    coordinates = replace(searched, model=model)
+    repeats = effort if model.stochastic and searched.model is model else 1
     task = Task(
-        Likelihood(candidate.for_search(), people, repeats),
+        Likelihood(searched, people, repeats),
         [np.setdiff1d(everyone, fold) for fold in group.folds],
         derived_seed(settings.seed, "search"),
         settings.starts,
@@ -108,7 +111,7 @@ def _fit_group(
         report,
     )
     if not len(coordinates):
-        fit = Fit(np.empty(0), True, [], [np.empty(0)] * len(group.folds))
+        fit = Fit(searched, np.empty(0), True, [], [np.empty(0)] * len(group.folds))
     elif settings.search == "grid":
         fit = grid_search(settings.grid, task)
     else:
@@ -124,7 +127,7 @@ def _fit_group(
     if by_fold:
         order = np.argsort(np.concatenate(group.folds))
         heldout = np.hstack([fold_scores.rows for fold_scores, _ in by_fold])[:, order]
-    return _GroupFit(fit, scores, heldout, probabilities)
+    return _GroupFit(fit._replace(coordinates=coordinates), scores, heldout, probabilities)
 
 
 def _score(job: tuple[Model, People]) -> tuple[Scores, Floats]:

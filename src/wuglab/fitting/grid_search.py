@@ -75,7 +75,14 @@ def grid_search(grid: Grid, task: Task) -> Fit:
     heights = np.array(found)[:, 0].reshape(points.shape[:-1])
     axes = range(len(lines) if task.intervals else 0)
     profiles = [_profile(task.surface, points, heights, axis) for axis in axes]
-    return Fit(best[0], True, profiles, list(best[1:]), [line[[0, -1]] for line in lines])
+    return Fit(
+        likelihood.coordinates,
+        best[0],
+        True,
+        profiles,
+        list(best[1:]),
+        [line[[0, -1]] for line in lines],
+    )
 
 
 def _set_heights(likelihood: Likelihood, sets: Floats, point: Floats) -> Floats:

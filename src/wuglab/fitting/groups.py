@@ -6,8 +6,8 @@ import numpy as np
 
 from wuglab.data.arrays import Integers
 from wuglab.data.names import natural_order
+from wuglab.data.seeds import derived_seed
 from wuglab.fitting.settings import Settings
-from wuglab.learners.runs import derived_seed
 
 
 class Group(NamedTuple):

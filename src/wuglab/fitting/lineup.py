@@ -34,9 +34,6 @@ class Candidate:
             if name not in skipped and (declared.default, getattr(model, name)) != (None, None)
         }
 
-    def for_search(self) -> Coordinates:
-        return replace(self.coordinates, model=self.coordinates.model.for_search())
-
 
 def line_up(specs: Sequence[Spec] | None, trials: Trials) -> list[Candidate]:
     has_unlabeled = bool((trials.sequences.labels == UNLABELED).any())

@@ -5,12 +5,12 @@ It is climbed by slopes taken over strides that outsize the noise. This is impli
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
-from wuglab.data.arrays import Floats, Integers
+from wuglab.data.arrays import Floats
 from wuglab.fitting.ascent import Peak, bounded_step
 from wuglab.fitting.likelihood import Likelihood
 from wuglab.fitting.surface import Measure
@@ -19,7 +19,9 @@ _FIRST_STRIDE = 0.02
 _LONGEST_STRIDE = 0.12
 _LEAST_DROP = 0.5  # nats lost over one stride
 _STEP_LENGTHS = (1, 0.3, 2.5)
-_STEPS_FROM_AFAR, _STEPS_FROM_NEARBY = 12, 5
+_LEAST_RISE = 0.1
+# The most steps, and how many in a row without a rise end the climb.
+_FROM_AFAR, _FROM_NEARBY = (40, 3), (6, 1)
 _REPEATS = 8
 _JITTER = 0.002
 
@@ -31,9 +33,6 @@ _MEASURING, _RANKING, _CLIMBING = 100, 200, 1000
 class Rough:
     likelihood: Likelihood
     precision = 0.25
-
-    def only(self, people: Integers) -> "Rough":
-        return replace(self, likelihood=self.likelihood.only(people))
 
     def height(self, point: Floats) -> float:
         return self.likelihood.height(point)
@@ -59,7 +58,7 @@ class Rough:
         strides = _FIRST_STRIDE * np.eye(len(axes))
         if near is not None and near.curvature is not None:
             strides = _strides(near.curvature[np.ix_(axes, axes)])
-        draws, stalls, highest = count(_CLIMBING), 0, (-np.inf, start)
+        draws, highest = count(_CLIMBING), (-np.inf, start)
 
         def by_trial(free: Floats) -> Floats:
             nonlocal highest
@@ -69,41 +68,43 @@ class Rough:
             highest = max(highest, (logs.sum(), whole), key=lambda entry: entry[0])
             return logs
 
-        free = start[axes]
-        for _ in range(_STEPS_FROM_AFAR if near is None else _STEPS_FROM_NEARBY):
+        free, record, last_rise = start[axes], (-np.inf, start[axes]), 0
+        steps, patience = _FROM_AFAR if near is None else _FROM_NEARBY
+        curvature, drop = np.zeros((len(axes), len(axes))), _LEAST_DROP
+        for step in range(steps + 1):
+            # Noise adds to the curvature trial by trial, and to the height person by person.
             logs = by_trial(free)
+            repeat = by_trial(np.clip(free + self._jitter(next(draws), len(axes)), 0, 1))
+            by_trials = float(((repeat - logs) ** 2).sum()) / 2
+            by_people = float((self.likelihood.people.totals(repeat - logs) ** 2).sum()) / 2
+            noise, level = math.sqrt(max(by_trials, by_people)), (logs.sum() + repeat.sum()) / 2
+            if level > record[0] + max(_LEAST_RISE, noise / 2):
+                last_rise = step
+            record = max(record, (level, free), key=lambda entry: entry[0])
+            if step == steps or step - last_rise == patience:
+                break
+
             ahead, behind = np.clip(free + strides, 0, 1), np.clip(free - strides, 0, 1)
             up, down = (np.array([by_trial(each) for each in side]) for side in (ahead, behind))
             slopes = np.linalg.pinv(ahead - behind, rcond=1e-4) @ (up - down)
             gradient, curvature = slopes.sum(axis=1), slopes @ slopes.T
-            # Noise adds to the curvature trial by trial, and to the height person by person.
-            repeat = by_trial(np.clip(free + self._jitter(next(draws), len(axes)), 0, 1))
-            by_trials = float(((repeat - logs) ** 2).sum()) / 2
-            by_people = float((self.likelihood.people.totals(repeat - logs) ** 2).sum()) / 2
-            noise = math.sqrt(max(by_trials, by_people))
             drop = max(_LEAST_DROP, 2 * by_trials, 5 * noise)
             strides = _strides(curvature / drop)
-
             move = bounded_step(free, gradient, curvature, 1.0)
             tried = [np.clip(free + length * move, 0, 1) for length in _STEP_LENGTHS]
             heights = np.array([by_trial(each) for each in tried] + [*up, *down, logs]).sum(axis=1)
             # The Newton step rests on many runs, so one lucky run does not overrule it.
             heights[0] += 1.5 * noise
             free = [*tried, *ahead, *behind, free][heights.argmax()]
-            promised = move @ gradient - move @ curvature @ move / 2
-            little = max(_LEAST_DROP / 2, 0.7 * noise)
-            stalls = stalls + 1 if min(promised, heights.max() - logs.sum()) < little else 0
-            if stalls == 2 or (near is not None and promised < little):
-                break
 
         point = start.copy()
-        point[axes] = free
+        point[axes] = free if level > record[0] - noise else record[1]
         if held is not None:
             return Peak(point, np.nan)
         height = self.measure(point, _RANKING).by_person.sum()
         # Without noise the jags are real, and the highest one is the maximum likelihood.
         summit = None if self.likelihood.coordinates.model.stochastic else highest[1]
-        return Peak(point, height, True, curvature / drop, summit)
+        return Peak(point, height, step - last_rise == patience, curvature / drop, summit)
 
 
 def _strides(curvature: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,23 +10,31 @@ import numpy as np
 
 from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.ascent import Peak
+from wuglab.fitting.coordinates import Coordinates
 from wuglab.fitting.likelihood import Likelihood
 from wuglab.fitting.profiles import Profile, profile
 from wuglab.fitting.rough import Rough
 from wuglab.fitting.surface import Surface
 from wuglab.fitting.workers import SERIAL, Workers
+from wuglab.learners.model import Model
 
-_SCANNED_PER_AXIS = 32
+_SCANNED_PER_AXIS_AND_START = 4
+_MANY_TRIALS = 20_000
 _RESTARTS = 4
 _HIGHER = 0.01  # nats by which a profile must beat the peak to count as a better one
 
 
 class Fit(NamedTuple):
+    coordinates: Coordinates
     point: Floats
     converged: bool
     profiles: list[Profile]  # one an axis, if asked for
     fold_points: list[Floats]  # fitted to each fold's training participants
     grid_ends: Sequence[Floats] = ()  # a grid's bounds are its own first and last values
+
+    @property
+    def model(self) -> Model:
+        return self.coordinates.model_at(self.point)
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,11 @@ class Task:
 
     @property
     def surface(self) -> Surface:
-        smooth = self.likelihood.coordinates.model.smooth
+        coordinates = self.likelihood.coordinates
+        # The response rule is smooth, whatever the learner is.
+        settled = not coordinates.learner_axes and not coordinates.model.stochastic
+        whole_numbers = any(axis.declared.integer for axis in coordinates.axes)
+        smooth = settled or (coordinates.model.smooth and not whole_numbers)
         return self.likelihood if smooth else Rough(self.likelihood)
 
 
@@ -55,8 +67,8 @@ def _starting_points(task: Task) -> list[Floats]:
     coordinates = task.likelihood.coordinates
     default = coordinates.default_point(task.likelihood.people.response_means())
     axes = len(coordinates)
-    size = math.ceil(math.log2(max(_SCANNED_PER_AXIS * axes, 2 * task.starts)))
-    points = qmc.Sobol(axes, rng=task.seed).random_base2(min(size, 10))
+    size = math.ceil(math.log2(_SCANNED_PER_AXIS_AND_START * axes * max(task.starts, 4)))
+    points = qmc.Sobol(axes, rng=task.seed).random_base2(min(size, 11))
     # Half keep sensible category means and response rule: in many dimensions chance finds none.
     informed = [
         axis.name == "category_means" or place >= coordinates.learner_axes
@@ -70,19 +82,22 @@ def _starting_points(task: Task) -> list[Floats]:
 
 
 def multi_start(task: Task) -> Fit:
-    surface = task.surface
+    surface, large = task.surface, len(task.likelihood.people.responses) > _MANY_TRIALS
+    # With much data each climb is slow, and there are few peaks to find.
+    fold_starts = math.ceil(task.starts / 4) if large else task.starts
+    alone = Task(task.likelihood, [], task.seed, fold_starts, intervals=False)
     peaks = _distinct(list(task.workers.each(surface.climb, _starting_points(task))))
     task.report("intervals", 0.4)
     peaks, profiles = _profiled(surface, peaks, task) if task.intervals else (peaks, [])
     task.report("held-out fits", 0.8)
-    folds = list(task.workers.each(partial(_refit, surface, peaks), task.training_sets))
+    folds = list(task.workers.each(partial(_refit, alone), task.training_sets))
     summits = [peak.summit for peak in peaks if peak.summit is not None]
     point = max(summits, key=surface.height) if summits else peaks[0].point
     profiles = [
         along._replace(low=min(along.low, at), high=max(along.high, at))
         for along, at in zip(profiles, point, strict=False)
     ]
-    return Fit(point, peaks[0].converged, profiles, folds)
+    return Fit(task.likelihood.coordinates, point, peaks[0].converged, profiles, folds)
 
 
 def _distinct(peaks: list[Peak]) -> list[Peak]:
@@ -112,9 +127,6 @@ def _profiled(surface: Surface, peaks: list[Peak], task: Task) -> tuple[list[Pea
     return [peaks[0]._replace(converged=False), *peaks[1:]], profiles
 
 
-def _refit(surface: Surface, peaks: list[Peak], training: Integers) -> Floats:
-    """Only the training participants choose among the peaks, and they alone move them."""
-    surface = surface.only(training)
-    best = sorted(peaks, key=lambda peak: -surface.height(peak.point))[:2]
-    refitted = [surface.climb(peak.point, near=peak) for peak in best]
-    return max(refitted, key=lambda peak: peak.height).point
+def _refit(task: Task, training: Integers) -> Floats:
+    """A search of its own: starting from everyone's peak would leak the held-out responses."""
+    return multi_start(replace(task, likelihood=task.likelihood.only(training))).point

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from wuglab.data.seeds import checked_seed
 from wuglab.errors import InputError, suggestion
-from wuglab.learners.model import checked_seed
 
 GROUPINGS = ("pooled", "condition", "participant")
 SEARCHES = ("multistart", "grid")

@@ -1,11 +1,11 @@
 """What searches and profiles need from a log likelihood over the unit cube."""
 
 import math
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol
 
 from scipy.special import ndtri, stdtrit
 
-from wuglab.data.arrays import Floats, Integers
+from wuglab.data.arrays import Floats
 from wuglab.fitting.ascent import Peak
 
 FEWEST_FOR_ROBUST = 5
@@ -52,5 +52,3 @@ class Surface(Protocol):
 
     def climb(self, start: Floats, held: int | None = None, near: Peak | None = None) -> Peak:
         """The axis `held` does not move. `near` is a known peak close to the start."""
-
-    def only(self, people: Integers) -> Self: ...

@@ -1,5 +1,7 @@
 """What a ranking shows, in plain sentences that claim no more than it does."""
 
+from collections import Counter
+
 import numpy as np
 
 from wuglab.data.arrays import UNLABELED
@@ -7,6 +9,7 @@ from wuglab.fitting.comparison import Ranking
 from wuglab.fitting.differences import Estimate
 from wuglab.fitting.fits import ModelFit
 from wuglab.fitting.surface import FEWEST_FOR_ROBUST
+from wuglab.learners.online.static import Static
 
 _IMPOSSIBLE = 1e-12
 
@@ -45,8 +48,8 @@ def unlabeled_answer(ranking: Ranking) -> str:
     ignoring = [fit for fit in ranking.fits if not fit.candidate.asked.learns_from_unlabeled]
     if not ranking.twins():
         return (
-            "To ask whether unlabeled trials taught anything, compare a learner with its twin, "
-            "as in prototype and prototype(unlabeled=ignore)."
+            "To ask whether unlabeled trials taught anything, compare a learner with its twin "
+            "and the baseline, as in prototype, prototype(unlabeled=ignore) and static."
         )
     if not ranking.has_heldout:
         return "Whether unlabeled trials taught anything is tested only on held-out participants."
@@ -55,6 +58,13 @@ def unlabeled_answer(ranking: Ranking) -> str:
     gain = ranking.advantage(learner, ignoring[0])
     pair = f"{learner.candidate.label} against {ignoring[0].candidate.label}"
     if _beats_all(ranking, learner, ignoring):
+        if not any(isinstance(fit.candidate.asked, Static) for fit in ignoring):
+            # Unlabeled items can also just sharpen a learner's curve, in people who never learn.
+            return (
+                f"Learning from unlabeled trials predicts better than ignoring them ({pair}: "
+                f"{_gain(gain)}). That does not yet show that they taught anything: add the model "
+                "static, to rule out that nobody learned at all."
+            )
         return (
             "Unlabeled trials appear to have taught something: learning from them predicts better "
             f"than every model that ignores them ({pair}: {_gain(gain)})."
@@ -83,13 +93,19 @@ def cautions(ranking: Ranking) -> list[str]:
             where = f" in {failed} of {len(groups)} fits" if len(groups) > 1 else ""
             found.append(f"{label}: the search did not converge{where}. Try more --starts.")
         estimates = ranking.parameters[ranking.parameters["model"] == label]
-        bound = estimates.loc[estimates["at_bound"], "parameter"].value_counts(sort=False)
-        names = [
-            f"{name} ({count} of {len(groups)} fits)" if len(groups) > 1 else str(name)
-            for name, count in bound.items()
-        ]
-        if names:
-            found.append(f"{label}: at a bound of the search range: {_joined(names, 'and')}.")
+        bound = Counter(estimates.loc[estimates["at_bound"], "parameter"])
+        if bound:
+            found.append(
+                f"{label}: at a bound of the search range: {_counted(bound, len(groups))}."
+            )
+        idle = Counter(
+            name
+            for each in fit.fits
+            for axis in each.coordinates.idle
+            for name in each.coordinates.readings(axis, 0.5)
+        )
+        if idle:
+            found.append(f"{label}: not fitted, having no effect: {_counted(idle, len(groups))}.")
         impossible = int((fit.probabilities.take(people.chosen) < _IMPOSSIBLE).sum())
         if impossible:
             found.append(
@@ -97,6 +113,13 @@ def cautions(ranking: Ranking) -> list[str]:
                 "score. Leave lapse free."
             )
     return found
+
+
+def _counted(counts: Counter[str], fits: int) -> str:
+    names = [
+        f"{name} ({count} of {fits} fits)" if fits > 1 else name for name, count in counts.items()
+    ]
+    return _joined(names, "and")
 
 
 def _beats_all(ranking: Ranking, model: ModelFit, others: list[ModelFit]) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.seeds import checked_seed
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError, suggestion, users_code
@@ -16,6 +17,7 @@ from wuglab.learners.parameters import FIT, Parameter, parameter
 from wuglab.learners.response import ResponseRule
 
 RESPONSE_PARAMETERS = ("lapse", "determinism", "bias")
+UNWANTED = np.empty(0)
 
 
 class Model:
@@ -85,9 +87,15 @@ class Model:
         """The state after item `x`. `label` is the shown category's position, or None."""
         raise InputError(f"{self.name} needs the method learn(self, state, x, label).")
 
+    def log_density(self, state: Any, x: Floats) -> float:
+        """Optional: how expected an item is, up to a constant. It sets "most typical" sliders."""
+        return np.nan
+
     # What a model may say about itself. The defaults suit most.
 
     takes_missing_values: ClassVar[bool] = False
+    #: If True, a discrete feature's levels are counted, and lengths do not apply to it.
+    counts_levels: ClassVar[bool] = False
     #: If False, prior knowledge is given by showing each category's mean once, labeled.
     reads_category_means: ClassVar[bool] = False
 
@@ -117,8 +125,8 @@ class Model:
     def fitted_by_default(self) -> list[str]:
         return [name for name, declared in self.parameters.items() if declared.fit]
 
-    def for_search(self) -> Self:
-        """A cheaper version, good enough to find the best parameters."""
+    def for_search(self, effort: int = 1) -> Self:
+        """A cheaper version, good enough to find the best parameters, at `effort` times the cost."""
         return self
 
     def check_space(self, space: Space) -> None:
@@ -188,8 +196,13 @@ class Model:
         self.require_values()
         return Learner(self, space, checked_seed(seed))
 
-    def beliefs(self, sequences: Sequences, seeds: Integers) -> Floats:
-        """Every participant's predictions before the response rule, each from a fresh start."""
+    def beliefs(
+        self, sequences: Sequences, seeds: Integers, densities: Floats = UNWANTED
+    ) -> Floats:
+        """Every participant's predictions before the response rule, each from a fresh start.
+
+        If given, `densities` receives each item's `log_density`.
+        """
         space, items, labels, starts = sequences
         beliefs = np.empty((len(items), len(space.categories)))
         for first, end, seed in zip(starts[:-1], starts[1:], seeds.tolist(), strict=True):
@@ -199,6 +212,8 @@ class Model:
                 learner = Learner(self, space, seed)
                 for step, label in enumerate(labels[first:end].tolist()):
                     beliefs[first + step] = learner.believe(asked[step])
+                    if len(densities):
+                        densities[first + step] = self.log_density(learner.state, asked[step])
                     learner.teach(taught[step], label)
         return _validated(self, beliefs)
 
@@ -252,6 +267,9 @@ class Learner:
         self.state = model.init(space, seed)
         if model.category_means is not None and not model.reads_category_means:
             for category, mean in enumerate(model.array("category_means", space)):
+                for place, feature in enumerate(space.features):
+                    if feature.levels:
+                        mean[place] = np.clip(np.rint(mean[place]), feature.low, feature.high)
                 self.teach(mean, category)
 
     def predict(self, x: Any) -> Floats:
@@ -286,12 +304,6 @@ class Learner:
         if state is None and self.state is not None:
             raise InputError(f"{self.model.name}.learn must return the state.")
         self.state = state
-
-
-def checked_seed(seed: int) -> int:
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
-        raise InputError(f"The seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
-    return int(seed)
 
 
 def _validated(model: Model, beliefs: Floats) -> Floats:

@@ -62,8 +62,10 @@ class Parameter:
         if self.is_array and isinstance(value, list | tuple | np.ndarray):
             return tuple(self._numbers(name, entry) for entry in value)
         value = value.item() if isinstance(value, np.generic) else value
-        if type(value) not in (int, float) or not abs(value) < 1e300:
-            raise InputError(f"{name} must be a finite number, not {value!r}.")
+        if type(value) not in (int, float) or not abs(value) <= 1e100:
+            raise InputError(
+                f"{name} must be a finite number, within 1e100 of zero, not {value!r}."
+            )
         low, high = self.allowed
         if not low <= float(value) <= high:
             raise InputError(f"{name} is {value}, and must be {self.allowed_text}.")

@@ -5,6 +5,7 @@ import importlib.util
 import re
 import sys
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,14 @@ from wuglab import limits
 from wuglab.errors import InputError, suggestion, users_code
 from wuglab.learners.model import Model
 from wuglab.learners.online.exemplar import Exemplar
+from wuglab.learners.online.mixture import Mixture
+from wuglab.learners.online.proportion import Proportion
 from wuglab.learners.online.prototype import Prototype
 from wuglab.learners.online.rational import Rational
 from wuglab.learners.online.static import Static
 
 BUILT_IN: dict[str, type[Model]] = {
-    model.name: model for model in (Exemplar, Prototype, Rational, Static)
+    model.name: model for model in (Exemplar, Prototype, Rational, Mixture, Proportion, Static)
 }
 
 Spec = str | Model | type[Model]
@@ -38,7 +41,17 @@ def as_model(spec: Spec) -> Model:
     return spec
 
 
-def _parse(text: str) -> Model:
+def as_models(specs: Spec | Sequence[Spec] | None) -> list[Model]:
+    several = [specs] if isinstance(specs, str | Model | type) else specs or []
+    return [as_model(spec) for spec in several]
+
+
+def built_in_model(text: str) -> Model:
+    """For a SPEC from a study file, which must never run code."""
+    return _parse(text.strip(), files=False)
+
+
+def _parse(text: str, files: bool = True) -> Model:
     if len(text) > limits.SPEC_CHARACTERS:
         raise InputError(f"--model is longer than {limits.SPEC_CHARACTERS:,} characters.")
     parts = _SPEC.fullmatch(text)
@@ -54,6 +67,8 @@ def _parse(text: str) -> Model:
         ) from None
     name = parts["name"]
     if parts["file"]:
+        if not files:
+            raise InputError("a study file can name only built-in models.")
         return _load(Path(parts["file"]), name)(**values)
     if name.casefold() not in BUILT_IN:
         raise InputError(

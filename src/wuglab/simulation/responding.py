@@ -1,11 +1,13 @@
 """A model's responses to given trials."""
 
+from typing import Any
+
 import numpy as np
 
-from wuglab.data.arrays import Floats, Integers
+from wuglab.data.arrays import Floats
+from wuglab.data.seeds import checked_seed, participant_seeds
 from wuglab.data.trials import Trials
-from wuglab.learners.model import Model, checked_seed
-from wuglab.learners.runs import participant_seeds
+from wuglab.learners.model import Model
 
 
 def response_probabilities(model: Model, trials: Trials, seed: int) -> Floats:
@@ -15,7 +17,11 @@ def response_probabilities(model: Model, trials: Trials, seed: int) -> Floats:
     return model.response_rule(trials.space).apply(model.beliefs(trials.sequences, seeds))
 
 
-def draw_responses(probabilities: Floats, rng: np.random.Generator) -> Integers:
-    """One category's position for each row."""
-    passed = probabilities[:, :-1].cumsum(axis=1) <= rng.random((len(probabilities), 1))
-    return passed.sum(axis=1)
+def responses_at(probabilities: Floats, luck: Floats) -> Any:
+    """The category in whose share of the unit interval each uniform draw falls."""
+    below = probabilities[..., 0]
+    responses = (below <= luck).astype(np.int8)
+    for category in range(1, probabilities.shape[-1] - 1):
+        below = below + probabilities[..., category]
+        responses += below <= luck
+    return responses

@@ -126,7 +126,7 @@ def _log_densities(memory: Memory, item: Floats) -> None:
 
 
 @inlined
-def _predict(memory: Memory, item: Floats, belief: Floats) -> None:
+def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
     """Equation 2.27. Leaves prior times density, up to a factor, in each cluster's score."""
     _log_densities(memory, item)
     pool, score, mass, extent = memory.pool, memory.score, memory.mass, memory.counters[EXTENT]
@@ -146,6 +146,7 @@ def _predict(memory: Memory, item: Floats, belief: Floats) -> None:
         total += evidence
     for category in range(len(belief)):
         belief[category] /= total
+    return best + log2(total)
 
 
 @inlined

@@ -1,5 +1,6 @@
 """The one loop behind every built-in learner: whole data sets, single steps and probes."""
 
+import math
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
@@ -10,28 +11,29 @@ from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError
 from wuglab.learners.jit import inlined, template
-from wuglab.learners.model import Model
-from wuglab.learners.vector_math import exp2
+from wuglab.learners.model import UNWANTED, Model
+from wuglab.learners.vector_math import LN_2, exp2, log2
 
 _KEEP_STATE = -1  # in place of a seed: carry on from what has been learned
 
-Batch = tuple[Floats, Integers, Integers, Integers, int, bool, Floats]
+Batch = tuple[Floats, Integers, Integers, Integers, int, bool, Floats, Floats]
 
 
 @template
 def drive(
     reset: Callable[..., None],
     is_full: Callable[..., bool],
-    predict: Callable[..., None],
+    predict: Callable[..., float],
     learn: Callable[..., None],
     memory: Any,
     batch: Batch,
 ) -> int:
     """Returns the trial at which memory ran out, or the number of trials.
 
+    `predict` returns the item's base-2 log density, up to a constant for that state, or NaN.
     `learn` always follows `predict` on the same item, and may use its intermediate results.
     """
-    items, labels, starts, seeds, resume, ignore_unlabeled, beliefs = batch
+    items, labels, starts, seeds, resume, ignore_unlabeled, beliefs, densities = batch
     for person in range(len(seeds)):
         if starts[person] >= resume and seeds[person] != _KEEP_STATE:
             reset(memory, seeds[person])
@@ -41,7 +43,9 @@ def drive(
             teaches = label != FROZEN and not (ignore_unlabeled and label == UNLABELED)
             if teaches and is_full(memory):
                 return signed_trial
-            predict(memory, item, belief)
+            density = predict(memory, item, belief)
+            if len(densities):
+                densities[trial] = LN_2 * density
             if teaches:
                 learn(memory, item, label, belief)
     return len(items)
@@ -53,8 +57,8 @@ def never_full(_memory: Any) -> bool:
 
 
 @inlined
-def softmax2(scores: Floats) -> None:
-    """Turns base-2 log scores into probabilities, in place."""
+def softmax2(scores: Floats) -> float:
+    """Turns base-2 log scores into probabilities, in place. Returns the log of their sum."""
     best, total = scores[0], 0.0
     for score in scores:
         best = max(best, score)
@@ -63,6 +67,7 @@ def softmax2(scores: Floats) -> None:
         total += scores[category]
     for category in range(len(scores)):
         scores[category] /= total
+    return best + log2(total)
 
 
 class State(NamedTuple):
@@ -91,7 +96,7 @@ class CompiledModel(Model):
         self.check_space(space)
         nothing = np.empty((0, len(space.features)))
         sequence = Sequences(space, nothing, np.empty(0, np.int64), np.zeros(2, np.int64))
-        return State(space, self._drive(self.allocate(space, 8), sequence, np.array([seed]))[0])
+        return State(space, self.drive_over(self.allocate(space, 8), sequence, np.array([seed]))[0])
 
     def predict(self, state: State, x: Floats) -> Floats:
         return self.step(state, x, FROZEN)[1][0]
@@ -112,19 +117,27 @@ class CompiledModel(Model):
             part.copy() if isinstance(part, np.ndarray) else part for part in state.memory
         )
         sequence = Sequences(state.space, item, np.array([label]), np.array([0, 1]))
-        return self._drive(memory, sequence, np.array([_KEEP_STATE]))
+        return self.drive_over(memory, sequence, np.array([_KEEP_STATE]))
 
-    def beliefs(self, sequences: Sequences, seeds: Integers) -> Floats:
+    def beliefs(
+        self, sequences: Sequences, seeds: Integers, densities: Floats = UNWANTED
+    ) -> Floats:
         self.check_space(sequences.space)
         typical_length = len(sequences.items) // len(seeds)
-        return self._drive(self.allocate(sequences.space, typical_length), sequences, seeds)[1]
+        memory = self.allocate(sequences.space, typical_length)
+        beliefs = self.drive_over(memory, sequences, seeds, densities)[1]
+        if math.isnan(beliefs.sum()):
+            raise InputError(f"{self!r} overflows on these items. Give values in the data's units.")
+        return beliefs
 
-    def _drive(self, memory: Any, sequences: Sequences, seeds: Integers) -> tuple[Any, Floats]:
+    def drive_over(
+        self, memory: Any, sequences: Sequences, seeds: Integers, densities: Floats = UNWANTED
+    ) -> tuple[Any, Floats]:
         space, items, labels, starts = sequences
         beliefs = np.empty((len(items), len(space.categories)))
         advance, ignore, done = type(self).advance, self.unlabeled == "ignore", 0
         while True:
-            done = advance(memory, (items, labels, starts, seeds, done, ignore, beliefs))
+            done = advance(memory, (items, labels, starts, seeds, done, ignore, beliefs, densities))
             if done == len(items):
                 return memory, beliefs
             memory = self.enlarge(memory)

@@ -13,7 +13,7 @@ from wuglab.learners.online.compiled import drive, require_ordered_features, wid
 from wuglab.learners.online.prior import PseudoItems
 from wuglab.learners.online.self_training import SelfTraining, share
 from wuglab.learners.parameters import parameter
-from wuglab.learners.vector_math import LOG2_E, exp2, from_bits, to_bits
+from wuglab.learners.vector_math import LOG2_E, exp2, from_bits, log2, to_bits
 
 _STORED, _NEAREST = range(2)
 _FAR = 1e300  # where unused places lie, so that loops can scan whole blocks
@@ -51,7 +51,7 @@ def _is_full(memory: Memory) -> bool:
 
 
 @inlined
-def _predict(memory: Memory, item: Floats, belief: Floats) -> None:
+def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
     """Equation 2.5, relative to the nearest exemplar so that a narrow kernel cannot underflow."""
     exemplars, weights = memory.exemplars, memory.weights
     distance, similarity = memory.distance, memory.similarity
@@ -95,6 +95,7 @@ def _predict(memory: Memory, item: Floats, belief: Floats) -> None:
         total += evidence
     for category in range(len(belief)):
         belief[category] = belief[category] / total if total > 0 else 1 / len(belief)
+    return log2(total) - nearest if total > 0 else np.nan
 
 
 @inlined
@@ -141,8 +142,7 @@ class Exemplar(SelfTraining, PseudoItems):
     )
 
     def unused(self) -> dict[str, str]:
-        prior = () if self.category_means is not None else ("prior_count", "prior_scale")
-        return super().unused() | dict.fromkeys(prior, "without category_means")
+        return super().unused() | self.without_knowledge("prior_count", "prior_scale")
 
     def check_space(self, space: Space) -> None:
         require_ordered_features(self, space)

@@ -16,6 +16,10 @@ class PseudoItems(Model):
         0.25, "standard deviation of the prior", search=(0.01, 4), log=True, unit="length"
     )
 
+    def without_knowledge(self, *names: str) -> dict[str, str]:
+        """For `unused`: parameters that matter only with prior knowledge."""
+        return dict.fromkeys(names if self.category_means is None else (), "without category_means")
+
 
 def prior_mean_parameter() -> Any:
     return parameter(0.5, "mu0: mean of the prior", search=(-0.5, 1.5), fit=False, unit="position")

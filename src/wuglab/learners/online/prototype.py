@@ -45,7 +45,7 @@ def _reset(memory: Memory, _seed: int) -> None:
 
 
 @inlined
-def _predict(memory: Memory, item: Floats, belief: Floats) -> None:
+def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
     """Equation 2.9."""
     residual, features = memory.residual, len(item)
     for category in range(len(belief)):
@@ -62,7 +62,7 @@ def _predict(memory: Memory, item: Floats, belief: Floats) -> None:
             precision = count / memory.diagonal[category, feature]
             score += log2(precision) - LOG2_E * precision * residual[category, feature] ** 2
         belief[category] = score / 2
-    softmax2(belief)
+    return softmax2(belief)
 
 
 @inlined

@@ -11,6 +11,7 @@ from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError
 from wuglab.learners.blocks import BLOCK
+from wuglab.learners.model import UNWANTED
 from wuglab.learners.online import cluster_pool as layout
 from wuglab.learners.online.cluster_pool import Memory
 from wuglab.learners.online.compiled import CompiledModel, State, widened
@@ -36,6 +37,7 @@ class Rational(CompiledModel, PseudoItems):
     name = "rational"
     advance = layout.advance
     takes_missing_values = True
+    counts_levels = True
 
     concentration: float = parameter(
         0.3, "alpha2: readiness to start a new cluster", search=(0.001, 100), log=True
@@ -94,13 +96,11 @@ class Rational(CompiledModel, PseudoItems):
         return math.ceil(SEARCH_PARTICLES / self.particles) if self.stochastic else 1
 
     def unused(self) -> dict[str, str]:
-        reasons = {}
+        reasons = self.without_knowledge("prior_count")
         if self.coupling is not None:
             reasons["concentration"] = "with coupling"
         if self.inference != "particles":
             reasons["particles"] = f"with inference={self.inference}"
-        if self.category_means is None:
-            reasons["prior_count"] = "without category_means"
         return reasons
 
     def fitted_by_default(self) -> list[str]:
@@ -109,17 +109,19 @@ class Rational(CompiledModel, PseudoItems):
             names.remove("prior_scale")  # Anderson's prior stands, as in the thesis
         return names
 
-    def for_search(self) -> Self:
+    def for_search(self, effort: int = 1) -> Self:
         # A number of particles that the user gives is part of their theory, and not a budget.
         if self.stochastic and "particles" not in self.given:
-            return self.replace(particles=SEARCH_PARTICLES)
+            return self.replace(particles=effort * SEARCH_PARTICLES)
         return self
 
-    def beliefs(self, sequences: Sequences, seeds: Integers) -> Floats:
+    def beliefs(
+        self, sequences: Sequences, seeds: Integers, densities: Floats = UNWANTED
+    ) -> Floats:
         if self.inference == "exact":
             taught = np.cumsum(np.append(0, self._teaches(sequences.labels)))
             self._require_enumerable(int(np.diff(taught[sequences.starts]).max()), sequences.space)
-        return super().beliefs(sequences, seeds)
+        return super().beliefs(sequences, seeds, densities)
 
     def _teaches(self, labels: Any) -> Any:
         return (labels != FROZEN) & ((labels != UNLABELED) | (self.unlabeled == "learn"))

@@ -1,5 +1,6 @@
 """The no-learning baseline: one fixed logistic curve."""
 
+import math
 from typing import Any, NamedTuple
 
 from wuglab.data.arrays import Floats
@@ -28,7 +29,7 @@ def _reset(_memory: Memory, _seed: int) -> None:
 
 
 @inlined
-def _predict(memory: Memory, item: Floats, belief: Floats) -> None:
+def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
     belief[0] = 0.0
     for contrast, log_odds in enumerate(memory.offsets):
         for feature, value in enumerate(item):
@@ -36,6 +37,7 @@ def _predict(memory: Memory, item: Floats, belief: Floats) -> None:
                 log_odds += memory.slopes[contrast, feature] * (value - memory.middle[feature])
         belief[contrast + 1] = LOG2_E * log_odds
     softmax2(belief)
+    return math.nan
 
 
 @inlined

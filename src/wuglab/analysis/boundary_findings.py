@@ -1,0 +1,178 @@
+"""A study's analyses of where people put the boundary."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from wuglab.analysis.charts import mean_curve, strip_panel
+from wuglab.analysis.findings import SHARES, Chart, Finding, Panel, Series, Table, p_text
+from wuglab.analysis.psychometric import disagreement_range, fit_curves
+from wuglab.analysis.significance import anova, holm, log_odds_ratio, pairwise
+from wuglab.data.space import Feature, Space
+from wuglab.errors import InputError
+
+PER_PERSON = ["participant", "condition", "phase"]
+
+
+def boundaries_finding(rows: pd.DataFrame, space: Space, feature: Feature) -> Finding:
+    table = fit_curves(rows, feature.name, PER_PERSON)
+    means = table.groupby(["phase", "condition"], observed=True)["boundary"]
+    summary = means.agg(participants="size", boundary="mean", standard_error="sem").reset_index()
+    sentences = [
+        "A logistic curve is fitted to each participant in each phase. Its boundary is where it crosses one half."
+    ]
+    if not table["crosses"].all():
+        sentences.append(
+            f"{(~table['crosses']).sum()} of {len(table)} curves do not cross among the items "
+            "shown. Their boundaries are set to the end of those items."
+        )
+    tests, said = _tests(table, "boundary", "phase", "boundary")
+    panels = [
+        _curves_panel(str(phase), own, space, feature)
+        for phase, own in rows.groupby("phase", observed=True)
+    ]
+    panels.append(strip_panel("Boundaries", table, "boundary", "phase", feature.name))
+    return Finding(
+        "Boundaries",
+        sentences + said,
+        [
+            Table("boundaries", "", table, shown=False),
+            Table("boundary-means", "Means", summary),
+            *tests,
+        ],
+        [
+            Chart(
+                "boundaries",
+                "Responses with pooled curves; and each participant's boundary, with means and 95% intervals.",
+                panels,
+            )
+        ],
+    )
+
+
+def disagreement_finding(
+    rows: pd.DataFrame, space: Space, feature: Feature, at: float | None
+) -> Finding:
+    ranges, x = disagreement_range(rows, feature.name), rows[feature.name]
+    first, second = rows["condition"].cat.categories
+    stretches = " and ".join(f"from {low:.3g} to {high:.3g}" for low, high in ranges.to_numpy())
+    sentences = [
+        f"By their pooled curves, the majorities in {first} and {second} "
+        + (f"disagree on {feature.name} {stretches}." if stretches else "agree on every item.")
+    ]
+    tables = [Table("disagreement", "", ranges, shown=False)]
+    if at is not None:
+        # One response a person, so that the counts are independent.
+        there = rows[(x - at).abs() < 1e-6 * feature.span].drop_duplicates("participant")
+        counts = (
+            there.groupby("condition", observed=True)["response"].agg(["sum", "size"]).to_numpy()
+        )
+        if len(counts) < 2:
+            raise InputError(f"Not both conditions have a response at {feature.name} = {at:g}.")
+        odds = log_odds_ratio(*map(tuple, counts))
+        sentences.append(
+            f"At {feature.name} = {at:g}, {space.categories[1]} was the first response of "
+            f"{counts[0, 0]} of {counts[0, 1]} in {first} and {counts[1, 0]} of {counts[1, 1]} in "
+            f"{second}: a log odds ratio of {odds.log_odds_ratio:.2f} (Fisher's {p_text(odds.p_fisher)})."
+        )
+        tables.append(Table("log-odds-ratio", f"{second} against {first}", pd.DataFrame([odds])))
+    panel = _curves_panel("", rows, space, feature)
+    panel.series.extend(Series("", stretch, style="span") for stretch in ranges.to_numpy())
+    chart = Chart(
+        "disagreement", "The shaded items are those on which the majorities disagree.", [panel]
+    )
+    return Finding("Where the conditions disagree", sentences, tables, [chart])
+
+
+def sliders_finding(rows: pd.DataFrame) -> Finding:
+    asked = rows["phase"].astype(str) + (" " + rows["truth"]).str.rstrip()
+    rows = rows.assign(judgement=pd.Categorical(asked, asked.unique()))
+    given = rows.dropna(subset="value")
+    sentences = [
+        f"{count} of the '{name}' judgements are empty, and are left out."
+        for name, count in rows["value"].isna().groupby(rows["phase"], observed=True).sum().items()
+        if count
+    ]
+    if given.empty:
+        return Finding("Slider judgements", sentences)
+    means = given.groupby(["judgement", "condition"], observed=True)["value"]
+    summary = means.agg(participants="size", value="mean", standard_error="sem").reset_index()
+    panel = strip_panel("", given, "value", "judgement", "Setting")
+    return Finding(
+        "Slider judgements",
+        sentences,
+        [Table("slider-means", "Means", summary), *_between(given, "value", "judgement", "slider")],
+        [Chart("sliders", "Each participant's setting, with means and 95% intervals.", [panel])],
+    )
+
+
+def _curves_panel(title: str, rows: pd.DataFrame, space: Space, feature: Feature) -> Panel:
+    series, curves = [], fit_curves(rows, feature.name, ["condition"]).set_index("condition")
+    for name, own in rows.groupby("condition", observed=True):
+        x, curve = (
+            np.linspace(own[feature.name].min(), own[feature.name].max(), 100),
+            curves.loc[name],
+        )
+        series.append(mean_curve(str(name), own[feature.name], own["response"], "points"))
+        series.append(Series(str(name), x, expit(curve["intercept"] + curve["slope"] * x)))
+    return Panel(title, series, feature.name, f"Share of {space.categories[1]}", SHARES)
+
+
+def _tests(
+    table: pd.DataFrame, value: str, within: str, name: str
+) -> tuple[list[Table], list[str]]:
+    complete = table.groupby("participant")[within].transform("size") == table[within].nunique()
+    kept, tables, sentences = table[complete], _between(table, value, within, name), []
+    if not complete.all():
+        lacking = table.loc[~complete, "participant"].nunique()
+        sentences.append(f"The ANOVA leaves out {lacking} participants who lack a {within}.")
+    try:
+        effects = anova(kept, value, within=within, between="condition")
+    except InputError as error:
+        return tables, [*sentences, f"There is no ANOVA. {error}"]
+    last = effects.iloc[-1]
+    if not np.isnan(last["F"]):
+        sentences.append(
+            f"Effect of {last['effect']}: F({last['df']}, {last['error_df']}) = {last['F']:.2f}, "
+            f"{p_text(last['p_corrected'])}."
+        )
+    if table[within].nunique() > 1:
+        tests = _family(
+            {
+                c: pairwise(own, value, within=within)
+                for c, own in kept.groupby("condition", observed=True)
+            },
+            "condition",
+        )
+        tables.append(
+            Table(
+                f"{name}-changes",
+                f"Between {within}s: paired t tests, Holm-corrected over the table",
+                tests,
+            )
+        )
+    return [
+        Table(f"{name}-anova", "ANOVA; p_corrected is Greenhouse and Geisser's", effects),
+        *tables,
+    ], sentences
+
+
+def _between(table: pd.DataFrame, value: str, within: str, name: str) -> list[Table]:
+    if table["condition"].nunique() < 2:
+        return []
+    parts = table.groupby(within, observed=True)
+    tests = _family(
+        {level: pairwise(own, value, between="condition") for level, own in parts}, within
+    )
+    return [
+        Table(
+            f"{name}-pairs",
+            "Between conditions: Welch's t tests, Holm-corrected over the table",
+            tests,
+        )
+    ]
+
+
+def _family(tests: dict[object, pd.DataFrame], name: str) -> pd.DataFrame:
+    table = pd.concat(tests, names=[name, None]).reset_index(0).reset_index(drop=True)
+    return table.assign(p_holm=holm(table["p"].to_numpy(float)))

@@ -1,0 +1,72 @@
+"""A study's stimuli on one sheet."""
+
+import io
+import math
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from wuglab.analysis.findings import Finding
+from wuglab.data.arrays import Floats
+from wuglab.design.study import Study
+
+_SHEET_WIDTH, _CAPTION = 1800, 34
+
+
+def stimuli_finding(study: Study) -> Finding:
+    stimulus = study.file.stimulus
+    if stimulus is None:
+        return Finding(
+            "Stimuli", ["This study has no [stimulus] table, so it has no pictures yet."]
+        )
+    items, columns = _sample(study)
+    cell = _SHEET_WIDTH // max(columns, 6)
+    sheet = Image.new(
+        "RGB", (cell * columns, (cell + _CAPTION) * math.ceil(len(items) / columns)), "#eef0f2"
+    )
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(22)
+    for place, picture in enumerate(stimulus.draw(items, study.space, study.folder)):
+        left, top = place % columns * cell, place // columns * (cell + _CAPTION)
+        picture = picture.convert("RGBA")
+        picture.thumbnail((cell - 8, cell - 8), Image.Resampling.LANCZOS)
+        sheet.paste(
+            picture,
+            (left + (cell - picture.width) // 2, top + (cell - picture.height) // 2),
+            picture,
+        )
+        values = zip(items[place], study.space.features, strict=True)
+        text = ", ".join(str(f.levels[int(v)]) if f.levels else f"{v:.3g}" for v, f in values)
+        pen.text((left + cell / 2, top + cell + _CAPTION / 2 - 2), text[:18], "#1f2328", font, "mm")
+    saved = io.BytesIO()
+    sheet.save(saved, "png")
+    sentence = (
+        f"Each picture is marked with its {', '.join(study.space.names)}, and may be reduced here."
+    )
+    return Finding("Stimuli", [sentence], photo=saved.getvalue())
+
+
+def _sample(study: Study) -> tuple[Floats, int]:
+    """Items that span the space, and how many to show in a row."""
+    features = study.space.features
+    if study.file.stimulus is not None and not study.file.stimulus.continuous:
+        sets = (found for plans in study.plans.values() for plan in plans for _, found in plan.sets)
+        items = np.unique(
+            np.vstack([each.possible for each in sets if each.possible is not None]), axis=0
+        )
+        return items[np.linspace(0, len(items) - 1, min(len(items), 45)).round().astype(int)], min(
+            len(items), 9
+        )
+    centre = np.array([0.0 if feature.levels else feature.middle for feature in features])
+
+    def line(place: int, steps: int) -> Floats:
+        feature = features[place]
+        values = np.linspace(feature.low, feature.high, steps)
+        return values.round() if feature.levels else values
+
+    if len(features) == 2:
+        across, down = np.unique(line(0, 9)), np.unique(line(1, 5))[::-1]
+        return np.stack(np.meshgrid(across, down), axis=-1).reshape(-1, 2), len(across)
+    items = np.tile(centre, (len(features), 9, 1))
+    for place in range(len(features)):
+        items[place, :, place] = line(place, 9)
+    return items.reshape(-1, len(features)), 9

@@ -1,0 +1,62 @@
+"""What an analysis hands to a report: sentences, tables, and the numbers behind each chart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+Style = Literal["line", "dashed", "points", "dots", "bars", "vertical", "span"]
+
+
+@dataclass(frozen=True)
+class Series:
+    """Series with one label share a colour throughout a chart. No label means grey."""
+
+    label: str
+    x: Any
+    y: Any = ()
+    style: Style = "line"
+    margin: Any = None  # half of each point's interval
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    series: list[Series]
+    x_label: str = ""
+    y_label: str = ""
+    y_range: tuple[float, float] | None = None
+    ticks: Sequence[str] = ()  # names for x = 0, 1, ...
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # of its file
+    caption: str
+    panels: list[Panel]
+    columns: int = 3
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its file
+    caption: str
+    rows: pd.DataFrame
+    shown: bool = True  # a long one is only saved
+
+
+@dataclass(frozen=True)
+class Finding:
+    title: str
+    sentences: list[str] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    photo: bytes | None = None  # a PNG
+
+
+SHARES = (-0.03, 1.03)
+
+
+def p_text(p: float) -> str:
+    return "p < 1e-300" if p < 1e-300 else f"p = {p:.2g}"

@@ -1,0 +1,168 @@
+"""Classical tests, on tables with one row an observation."""
+
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, stats
+
+from wuglab.data.arrays import Floats
+from wuglab.errors import InputError, listed, suggestion
+
+
+class OddsRatio(NamedTuple):
+    log_odds_ratio: float
+    low: float
+    high: float
+    p_wald: float
+    p_likelihood_ratio: float
+    p_fisher: float
+
+
+def log_odds_ratio(first: tuple[int, int], second: tuple[int, int]) -> OddsRatio:
+    """Of the second group against the first, each given as (count, out of).
+
+    If a cell is empty, the estimate and the Wald test add one half to every cell.
+
+    >>> round(log_odds_ratio((4, 20), (15, 20)).log_odds_ratio, 3)
+    2.485
+    """
+    counts = np.array([[count, total - count] for count, total in (second, first)])
+    if (counts < 0).any() or (counts % 1).any() or not counts.sum(axis=1).all():
+        raise InputError(f"Give each group as (count, out of), not {first} and {second}.")
+    cells = counts + 0.5 * (counts == 0).any()
+    estimate, error = np.log(cells).ravel() @ [1, -1, -1, 1], np.sqrt((1 / cells).sum())
+    p_ratio = 1.0
+    if counts.sum(axis=0).all():
+        p_ratio = stats.chi2_contingency(counts, correction=False, lambda_="log-likelihood").pvalue
+    low, high = stats.norm.interval(0.95, estimate, error)
+    p_wald, p_fisher = 2 * stats.norm.sf(abs(estimate) / error), stats.fisher_exact(counts).pvalue
+    return OddsRatio(*map(float, (estimate, low, high, p_wald, p_ratio, p_fisher)))
+
+
+def anova(
+    table: pd.DataFrame,
+    value: str,
+    *,
+    within: str | None = None,
+    between: str | None = None,
+    participant: str = "participant",
+) -> pd.DataFrame:
+    """A repeated-measures, mixed or one-way ANOVA, with Type III sums of squares.
+
+    `p_corrected` is Greenhouse and Geisser's. An effect with no error variance has no F.
+    """
+    wide, groups = _one_row_each(table, value, within, between, participant)
+    (people, levels), sizes = wide.shape, np.bincount(groups.codes)
+    if people <= len(sizes) or (levels < 2 and len(sizes) < 2):
+        raise InputError(
+            "An ANOVA needs two levels of a factor, and more participants than groups."
+        )
+    rows = []
+
+    def effects(scores: Floats, overall: str | None, by_group: str | None) -> None:
+        means = np.array([scores[groups.codes == code].mean(axis=0) for code in range(len(sizes))])
+        residuals = scores - means[groups.codes]
+        scatter, width = residuals.T @ residuals, scores.shape[1]
+        error, error_df = scatter.trace(), width * (people - len(sizes))
+        squares = {
+            overall: ((means.sum(axis=0) ** 2).sum() / (1 / sizes).sum(), width),
+            by_group: (
+                sizes @ ((means - scores.mean(axis=0)) ** 2).sum(axis=1),
+                width * (len(sizes) - 1),
+            ),
+        }
+        for name, (explained, df) in squares.items():
+            if name is None or not df:
+                continue
+            f = sphericity = share = np.nan
+            if error > 1e-24 * (wide.to_numpy() ** 2).sum():
+                f, share = explained / df / (error / error_df), explained / (explained + error)
+                sphericity = error**2 / (width * (scatter**2).sum())
+            corrected = stats.f.sf(f, sphericity * df, sphericity * error_df)
+            rows.append((name, df, error_df, f, stats.f.sf(f, df, error_df), corrected, share))
+
+    effects(wide.to_numpy().mean(axis=1, keepdims=True), None, between)
+    if levels > 1:
+        effects(wide.to_numpy() @ linalg.helmert(levels).T, within, f"{between} by {within}")
+    columns = ["effect", "df", "error_df", "F", "p", "p_corrected", "partial_eta_squared"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def pairwise(
+    table: pd.DataFrame,
+    value: str,
+    *,
+    within: str | None = None,
+    between: str | None = None,
+    against: str | None = None,
+    participant: str = "participant",
+) -> pd.DataFrame:
+    """Paired t tests `within`, or Welch's tests `between`, with Holm's correction.
+
+    They cover every pair of levels, or only each level `against` one.
+    """
+    if (within is None) == (between is None):
+        raise InputError("Give either within or between.")
+    wide, groups = _one_row_each(table, value, within, between, participant)
+    samples = {level: wide[level].to_numpy() for level in wide} if within else {
+        level: wide.to_numpy()[groups == level, 0] for level in groups.categories
+    }  # fmt: skip
+    if against is not None and against not in samples:
+        raise InputError(f"There is no level '{against}'. {suggestion(against, samples)}")
+    pairs: Any = combinations(samples, 2)
+    if against is not None:
+        pairs = [(against, level) for level in samples if level != against]
+    rows = []
+    for first, second in pairs:
+        a, b = samples[first], samples[second]
+        rows.append((first, second, a.mean() - b.mean(), *_t_test([a - b] if within else [a, -b])))
+    tests = pd.DataFrame(rows, columns=["first", "second", "difference", "t", "df", "p"])
+    return tests.assign(p_holm=holm(tests["p"].to_numpy(float)))
+
+
+def holm(p: Floats) -> Floats:
+    """A test that could not be made stays empty, and still counts in the family."""
+    from statsmodels.stats.multitest import multipletests  # slow to load
+
+    corrected = multipletests(np.nan_to_num(p, nan=1), method="holm")[1] if len(p) else p
+    return np.where(np.isnan(p), np.nan, corrected)
+
+
+def _t_test(parts: list[Floats]) -> tuple[float, float, float]:
+    """Whether the independent parts' means add up to zero. With no variance there is no test."""
+    if min(map(len, parts)) < 2:
+        return np.nan, np.nan, np.nan
+    variances = np.array([part.var(ddof=1) / len(part) for part in parts])
+    if variances.sum() <= 1e-24 * max((part**2).max() for part in parts):
+        return np.nan, np.nan, np.nan
+    t = sum(part.mean() for part in parts) / np.sqrt(variances.sum())
+    df = variances.sum() ** 2 / (variances**2 / [len(part) - 1 for part in parts]).sum()
+    return t, df, float(2 * stats.t.sf(abs(t), df))
+
+
+def _one_row_each(
+    table: pd.DataFrame, value: str, within: str | None, between: str | None, participant: str
+) -> tuple[pd.DataFrame, Any]:
+    """Participants by levels, and each one's group. Several rows in one cell are averaged."""
+    for name in (value, participant, within, between):
+        if name is not None and name not in table:
+            raise InputError(f"There is no column '{name}'. {suggestion(name, table.columns)}")
+    if not pd.api.types.is_numeric_dtype(table[value]):
+        raise InputError(f"The column '{value}' must hold numbers.")
+    keys = [
+        table[name] if name else np.zeros(len(table)) for name in (participant, between, within)
+    ]
+    if any(pd.isna(column).any() for column in keys):
+        raise InputError(
+            f"Every row needs its {listed(filter(None, (participant, between, within)))}."
+        )
+    wide = table[value].astype(float).groupby(keys, observed=True).mean().unstack()
+    people = wide.index.get_level_values(0)
+    if people.has_duplicates:
+        raise InputError(f"{people[people.duplicated()][0]} is in more than one {between}.")
+    if not np.isfinite(wide.to_numpy()).all():
+        lacking = listed(people[~np.isfinite(wide.to_numpy()).all(axis=1)], 5)
+        raise InputError(f"These participants lack a {value}: {lacking}. Leave them out first.")
+    return wide, pd.Categorical(wide.index.get_level_values(1)).remove_unused_categories()

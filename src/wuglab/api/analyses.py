@@ -1,0 +1,95 @@
+"""The analyses of a study, for any trial table. Each takes the options for reading one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+import pandas as pd
+
+from wuglab.analysis.agreement import agreement_table
+from wuglab.analysis.boundary_findings import PER_PERSON
+from wuglab.analysis.mixed_curves import LearningCurves, accuracy_rows, fit_learning_curves
+from wuglab.analysis.psychometric import boundary_feature, disagreement_range, fit_curves
+from wuglab.data.accuracy import read_accuracy
+from wuglab.data.layout import ReadOptions
+from wuglab.data.reading import read_trials
+from wuglab.data.rows import Sources
+from wuglab.data.trials import Trials, within
+from wuglab.errors import InputError
+from wuglab.learners.spec import Spec, as_model, as_models
+
+Some = str | Sequence[str]
+
+
+def boundaries(
+    data: Sources,
+    *,
+    phases: Some = (),
+    conditions: Some = (),
+    feature: str | None = None,
+    pooled: bool = False,
+    **options: Unpack[ReadOptions],
+) -> pd.DataFrame:
+    """A psychometric curve for each participant and phase, or `pooled` for each condition.
+
+    >>> trials = pd.DataFrame({"x": [1, 2, 3, 4], "label": None, "response": [*"aabb"]})
+    >>> boundaries(trials)[["boundary", "slope", "crosses"]].round(2)
+    """
+    trials, rows = _read(data, phases, conditions, options)
+    return fit_curves(rows, boundary_feature(trials.space, feature).name, PER_PERSON[pooled:])
+
+
+def disagreement(
+    data: Sources,
+    *,
+    phases: Some = (),
+    conditions: Some = (),
+    feature: str | None = None,
+    **options: Unpack[ReadOptions],
+) -> pd.DataFrame:
+    """Each stretch, `low` to `high`, on which two conditions' majorities choose differently."""
+    trials, rows = _read(data, phases, conditions, options)
+    return disagreement_range(rows, boundary_feature(trials.space, feature).name)
+
+
+def agreement(
+    data: Sources,
+    models: Sequence[Spec] | Mapping[str, Spec],
+    *,
+    last: int | None = None,
+    phases: Some = (),
+    conditions: Some = (),
+    seed: int = 0,
+    **options: Unpack[ReadOptions],
+) -> pd.DataFrame:
+    """Each participant's agreement with each model. Sum `best` for the best-model counts."""
+    if not isinstance(models, Mapping):
+        models = {repr(model): model for model in as_models(models)}
+    if not models:
+        raise InputError("Give at least one model.")
+    trials, rows = _read(data, phases, conditions, options)
+    named = {name: as_model(spec) for name, spec in models.items()}
+    return agreement_table(trials, rows, named, last, seed)
+
+
+def learning_curves(
+    data: Sources, *, phases: Some = (), conditions: Some = (), **options: Unpack[ReadOptions]
+) -> LearningCurves:
+    """The logistic mixed model of accuracy over trials. The first condition is the reference.
+
+    A table with no responses can give `participant`, `condition`, `trial` and `correct` instead.
+    """
+    rows = read_accuracy(data, **options)
+    if rows is None:
+        return fit_learning_curves(accuracy_rows(_read(data, phases, conditions, options)[1]))
+    return fit_learning_curves(within(rows, phase=_each(phases), condition=_each(conditions)))
+
+
+def _each(names: Some) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _read(
+    data: Sources, phases: Some, conditions: Some, options: Any
+) -> tuple[Trials, pd.DataFrame]:
+    trials = read_trials(data, **options).of_responders()
+    return trials, trials.scored(_each(phases), _each(conditions))

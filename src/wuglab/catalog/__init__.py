@@ -1,0 +1,1 @@
+"""The built-in studies, and what their papers claim."""

@@ -1,0 +1,1 @@
+"""Study files, and the schedules that they realise."""

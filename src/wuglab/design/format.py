@@ -1,0 +1,166 @@
+"""The tables and keys of a study file. The docstrings become the JSON Schema's descriptions."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, StrictBool, StrictInt
+
+from wuglab import limits
+from wuglab.data.section import Section
+
+VERSION = 1
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_name(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+Name = Annotated[
+    str, Field(min_length=1), BeforeValidator(_as_name, json_schema_input_type=str | int)
+]
+Number = Annotated[float, Field(strict=True)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Count = Annotated[StrictInt, Field(ge=1, le=limits.TRIALS_PER_PARTICIPANT)]
+Pair = Annotated[list[Number], Field(min_length=2, max_length=2)]
+Numbers = Annotated[
+    list[Number], BeforeValidator(_as_list, json_schema_input_type=float | list[float])
+]
+Names = Annotated[
+    list[Name], BeforeValidator(_as_list, json_schema_input_type=str | int | list[str | int])
+]
+Point = Annotated[
+    list[Number | str],
+    BeforeValidator(_as_list, json_schema_input_type=float | str | list[float | str]),
+]
+Region = Literal[True] | Pair | dict[str, Pair]
+
+
+class Levels(Section):
+    levels: Annotated[list[Name], Field(min_length=2)]
+    """The values of a discrete feature."""
+
+
+class Component(Section):
+    """One Gaussian of a mixture."""
+
+    mean: Numbers
+    sd: Numbers | None = None
+    """One standard deviation, or one for each feature."""
+    covariance: list[list[Number]] | None = None
+    """In place of sd."""
+    weight: Annotated[Number, Field(gt=0)] = 1
+    category: Name | None = None
+    """The category of this component's items."""
+
+
+class Items(Section):
+    """A set of items, from exactly one of: values, grid, uniform, mixture, table."""
+
+    values: Annotated[list[Point], Field(min_length=1)] | None = None
+    """The items themselves."""
+    grid: Region | None = None
+    """Even steps over [low, high], over {feature = [low, high]}, or over the whole space (true)."""
+    uniform: Region | None = None
+    """Uniform draws from a region, given as for grid."""
+    mixture: Annotated[list[Component], Field(min_length=1)] | None = None
+    """Draws from Gaussians. One that falls outside the space is drawn again."""
+    table: str | None = None
+    """A file beside the study, with a column for each feature and perhaps `category`."""
+    where: dict[str, Names] | None = None
+    """Which rows of the table, as {column = value}."""
+    count: (
+        Annotated[list[Count], BeforeValidator(_as_list, json_schema_input_type=int | list[int])]
+        | None
+    ) = None
+    """How many to draw, or a grid's steps along each feature."""
+    balanced: StrictBool = True
+    """A mixture's components get exactly their shares. If false, each item picks its own."""
+    draw: Literal["participant", "once"] = "participant"
+    """Drawn afresh for each participant, or once for all from the study's seed."""
+    repeat: Count = 1
+    """How often each item comes in a block."""
+    category: Names | None = None
+    """The items' category: one for all, or one for each."""
+    task: Literal["classify", "observe"] | None = None
+    """In place of the phase's task, for these items."""
+    feedback: StrictBool | None = None
+    """In place of the phase's feedback, for these items."""
+
+
+class Criterion(Section):
+    accuracy: Share
+    """The phase ends after a block with at least this share right."""
+    blocks: Count = 1
+    """How many such blocks in a row."""
+
+
+class Phase(Section):
+    task: Literal["classify", "observe", "one-back", "slider"] = "classify"
+    items: (
+        Annotated[
+            list[Items],
+            Field(min_length=1),
+            BeforeValidator(_as_list, json_schema_input_type=Items | list[Items]),
+        ]
+        | None
+    ) = None
+    feedback: StrictBool | Share = False
+    """Whether the right answer follows a response: true, false, or on this share of trials."""
+    order: Literal["shuffled", "fixed", "ascending", "descending", "converging"] = "shuffled"
+    same_order: StrictBool = False
+    """Everyone gets the same shuffle, repeats and feedback trials, from the study's seed."""
+    arrange: Literal["interleaved", "blocked"] = "interleaved"
+    """Whether the sets of items are mixed, or come one after another."""
+    feature: str | None = None
+    """The feature that an order or a slider runs along. By default the first."""
+    towards: Number | None = None
+    """Where a converging order ends. By default the true boundary."""
+    blocks: Count = 1
+    """Passes through the same items, each ordered afresh. With a criterion, the most."""
+    criterion: Criterion | None = None
+    repeats: Share | None = None
+    """One-back: the share of trials that repeat the one before."""
+    deadline_ms: Annotated[Number, Field(gt=0)] | None = None
+    """A response that takes longer is left empty."""
+    judge: Literal["boundary", "typical", "remembered"] | None = None
+    """What a slider asks for."""
+    categories: Names | None = None
+    """Those that a slider asks about: two for a boundary. By default all."""
+
+
+class Condition(Section):
+    participants: Count | None = None
+    """In place of the study's target."""
+    sequence: Annotated[list[str], Field(min_length=1)] | None = None
+    """The phases that it has, in order. By default all, in the file's order."""
+    phases: dict[str, Phase] = {}  # noqa: RUF012
+    """Keys that differ from the study's phase of that name."""
+
+
+class Truth(Section):
+    """The category of any item that does not name its own. Give boundary or centres."""
+
+    boundary: Numbers | None = None
+    """Cuts along one feature. The categories follow in order, and a cut belongs to the lower."""
+    feature: str | None = None
+    centres: dict[str, Numbers] | None = None
+    """An item belongs to the nearest centre, with each feature scaled by its range."""
+
+
+class Analysis(Section):
+    kind: Literal["boundaries", "disagreement", "sliders", "agreement", "learning-curves"]
+    phases: Names | None = None
+    """By default, all that suit this kind."""
+    conditions: Names | None = None
+    """By default all. A disagreement takes two."""
+    feature: str | None = None
+    """The feature that boundaries and disagreements lie along."""
+    at: Number | None = None
+    """Disagreement: the item whose log odds ratio is tested."""
+    models: Annotated[list[str], Field(min_length=1)] | dict[str, str] | None = None
+    """Built-in models' SPECs, perhaps by name. Learning curves use the one that agrees best."""
+    last: Count | None = None
+    """Agreement is scored on this many final trials, from which the models learn nothing."""

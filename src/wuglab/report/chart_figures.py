@@ -1,0 +1,66 @@
+"""Drawing a chart that an analysis has described."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from wuglab.analysis.findings import Chart, Series
+from wuglab.report.drawing import GREY, INK, PALETTE, drawn, panels, wrapped
+
+_MOST_DOTS_AS_SHAPES = 3000
+
+
+@drawn
+def chart_figure(chart: Chart) -> Figure:
+    labels = list(dict.fromkeys(s.label for panel in chart.panels for s in panel.series if s.label))
+    colours = {label: PALETTE[place % len(PALETTE)] for place, label in enumerate(labels)}
+    slanted = [
+        sum(map(len, panel.ticks)) * min(len(chart.panels), chart.columns) > 90
+        for panel in chart.panels
+    ]
+    extra = 0.25 * math.ceil(len(labels) / 4) + 0.8 * any(slanted)
+    figure, axes = panels(
+        [p.title for p in chart.panels], extra_height=extra, most_columns=chart.columns
+    )
+    for panel, area, slant in zip(chart.panels, axes, slanted, strict=True):
+        for series in panel.series:
+            _draw(
+                area, series, colours.get(series.label, INK if series.style == "points" else GREY)
+            )
+        area.set(xlabel=wrapped(panel.x_label, 40), ylabel=wrapped(panel.y_label, 30))
+        if panel.y_range:
+            area.set_ylim(panel.y_range)
+        if panel.ticks:
+            turned = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slant else {}
+            area.set_xticks(
+                range(len(panel.ticks)), [wrapped(t, 30) for t in panel.ticks], **turned
+            )
+            area.set_xlim(-0.6, len(panel.ticks) - 0.4)
+    if len(labels) > 1:
+        keys = [Line2D([], [], color=colour, lw=3) for colour in colours.values()]
+        figure.legend(
+            keys, [wrapped(label, 30) for label in labels], loc="outside upper center", ncols=4
+        )
+    return figure
+
+
+def _draw(area: Axes, series: Series, colour: str) -> None:
+    x, y = np.asarray(series.x, float), np.asarray(series.y, float)
+    match series.style:
+        case "line" | "dashed":
+            area.plot(x, y, "-" if series.style == "line" else "--", color=colour, lw=1.5)
+        case "points":
+            area.errorbar(x, y, series.margin, fmt="o", ms=4, lw=1.2, color=colour)
+        case "dots":
+            many = len(x) > _MOST_DOTS_AS_SHAPES
+            area.plot(x, y, "o", ms=2.8, mew=0, alpha=0.55, color=colour, rasterized=many)
+        case "bars":
+            area.bar(x, y, color=colour)
+        case "vertical":
+            for at in x:
+                area.axvline(at, color=colour, lw=0.8, ls=":")
+        case "span":
+            area.axvspan(x[0], x[1], color=colour, alpha=0.15, lw=0)

@@ -1,0 +1,232 @@
+"""Simulated participants: a model goes through a study, and gives the table that people would."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wuglab import limits
+from wuglab.data.arrays import FROZEN, NO_RESPONSE, Flags, Floats, Integers
+from wuglab.data.layout import TASKS
+from wuglab.data.seeds import checked_seed, derived_seed, participant_seeds
+from wuglab.data.sequences import Sequences
+from wuglab.design.plans import Plan
+from wuglab.design.schedule import ONE_BACK_ANSWERS, Schedule, realise
+from wuglab.design.study import Study
+from wuglab.errors import InputError
+from wuglab.learners.model import UNWANTED, Model
+from wuglab.simulation import sliders
+from wuglab.simulation.responding import responses_at
+
+_CLASSIFY, _SLIDER = TASKS.index("classify"), TASKS.index("slider")
+# People are taken a few at a time, so that their arrays stay in the processor's cache.
+_TRIALS_AT_ONCE = 40_000
+
+
+def simulate_study(
+    study: Study, model: Model, participants: int | None, seed: int, probabilities: bool = False
+) -> pd.DataFrame:
+    """With `probabilities`, the table also has the `p_<category>` behind each response."""
+    model.require_values()
+    counts = _counts(study, participants)
+    digits = len(str(max(counts.values())))
+    names = {
+        condition: [f"{condition}-{number:0{digits}}" for number in range(1, count + 1)]
+        for condition, count in counts.items()
+    }
+    lengths = {name: sum(plan.length for plan in plans) for name, plans in study.plans.items()}
+    table = _Table(study, sum(counts[name] * lengths[name] for name in counts), probabilities)
+    for condition, people in names.items():
+        schedule = realise(study, condition, checked_seed(seed), len(people))
+        rng = np.random.default_rng(derived_seed(seed, condition, "responses"))
+        seeds, step = participant_seeds(seed, people), _TRIALS_AT_ONCE // lengths[condition] + 1
+        for first in range(0, len(people), step):
+            some = Schedule(*(array[first : first + step] for array in schedule))
+            run = _Run(study, study.plans[condition], model, some, seeds[first : first + step])
+            table.add(condition, run, *run.respond(rng.random(some.label.shape)))
+    return table.frame([name for people in names.values() for name in people], repr(model))
+
+
+def _counts(study: Study, participants: int | None) -> dict[str, int]:
+    if participants is not None and (type(participants) is not int or participants < 1):
+        raise InputError(f"--participants must be a whole number from 1 up, not {participants}.")
+    counts = {name: participants or target for name, target in study.targets.items()}
+    rows = sum(counts[name] * plan.length for name, plans in study.plans.items() for plan in plans)
+    if rows > limits.ROWS:
+        raise InputError(
+            f"That is {rows:,} rows; the limit is {limits.ROWS:,}. Lower --participants."
+        )
+    return counts
+
+
+@dataclass
+class _Run:
+    study: Study
+    plans: list[Plan]
+    model: Model
+    schedule: Schedule
+    seeds: Integers
+
+    def spans(self) -> list[tuple[Plan, slice]]:
+        ends = np.cumsum([plan.length for plan in self.plans]).tolist()
+        return [(p, slice(end - p.length, end)) for p, end in zip(self.plans, ends, strict=True)]
+
+    def respond(self, luck: Floats) -> tuple[Floats, Any, Any, Flags | None]:
+        """Probabilities, responses, slider values, and which trials took place if not all."""
+        schedule, reached = self.schedule, None
+        for plan, span in self.spans():
+            if plan.phase.criterion is not None:
+                # No prediction looks ahead, so the blocks up to the criterion stand as they are.
+                right = responses_at(self._predict(reached)[0], luck) == schedule.truth
+                reached = np.ones(luck.shape, dtype=bool) if reached is None else reached
+                reached[:, span] = _until_criterion(plan, right[:, span], schedule.task[:, span])
+        probabilities, values = self._predict(reached)
+        responses = responses_at(probabilities, luck)
+        responses[schedule.task != _CLASSIFY] = NO_RESPONSE
+        return probabilities, responses, values, reached
+
+    def _predict(self, reached: Flags | None) -> tuple[Floats, Any]:
+        """A slider is read from frozen probes, put into the sequence at its place."""
+        space, (items, _, labels, task) = self.study.space, self.schedule
+        people, length = labels.shape
+        labels = labels.astype(np.int64)
+        if reached is not None:
+            labels[~reached] = FROZEN
+        judged = [(plan, span) for plan, span in self.spans() if plan.phase.task == "slider"]
+        if not judged:
+            return self._run(items, labels, UNWANTED), np.nan
+
+        # Sliders in a row, along one feature, read the same probes.
+        taught = np.cumsum(task[0] != _SLIDER)
+        readings = list(dict.fromkeys((taught[span.start], plan.feature) for plan, span in judged))
+        places = np.repeat([place for place, _ in readings], sliders.PROBES)
+        probes = np.vstack([sliders.probes(space, feature) for _, feature in readings])
+        real = task[0] != _SLIDER
+        items = np.insert(items[:, real], places, probes, axis=1)
+        labels = np.insert(labels[:, real], places, FROZEN, axis=1)
+        densities = np.empty(labels.shape)
+        predicted = self._run(items, labels, densities.reshape(-1))
+        is_probe = np.insert(np.zeros(real.sum(), dtype=bool), places, True)
+        probabilities = np.full((people, length, predicted.shape[2]), np.nan)
+        probabilities[:, real] = predicted[:, ~is_probe]
+
+        values = np.full((people, length), np.nan)
+        for plan, span in judged:
+            columns = np.flatnonzero(is_probe).reshape(-1, sliders.PROBES)
+            columns = columns[readings.index((taught[span.start], plan.feature))]
+            x, choice = items[0, columns, plan.feature], predicted[:, columns]
+            if plan.phase.judge == "boundary":
+                lead = choice[..., plan.asked[1]] - choice[..., plan.asked[0]]
+                values[:, span.start] = sliders.central_crossing(x, lead)
+            elif plan.phase.judge == "typical":
+                for column, category in enumerate(plan.asked, span.start):
+                    held = (choice[..., category] - self.model.lapse / choice.shape[2]).clip(1e-300)
+                    values[:, column] = sliders.mode(x, densities[:, columns] + np.log(held))
+        return probabilities, values
+
+    def _run(self, items: Floats, labels: Integers, densities: Floats) -> Floats:
+        space, (people, length) = self.study.space, labels.shape
+        flat = np.ascontiguousarray(items).reshape(labels.size, -1)
+        sequences = Sequences(space, flat, labels.ravel(), length * np.arange(people + 1))
+        beliefs = self.model.beliefs(sequences, self.seeds, densities)
+        return self.model.response_rule(space).apply(beliefs).reshape(people, length, -1)
+
+
+def _until_criterion(plan: Plan, right: Flags, task: Any) -> Flags:
+    assert plan.phase.criterion is not None
+    shape, needed = (len(right), plan.phase.blocks, -1), plan.phase.criterion.blocks
+    asked = (task == _CLASSIFY).reshape(shape)
+    passed = (right.reshape(shape) & asked).sum(2) / asked.sum(2) >= plan.phase.criterion.accuracy
+    met = np.lib.stride_tricks.sliding_window_view(passed, needed, axis=1).all(axis=2)
+    blocks = np.where(met.any(axis=1), met.argmax(axis=1) + needed, plan.phase.blocks)
+    return np.arange(plan.length) < blocks[:, None] * plan.block_length
+
+
+class _Table:
+    """Columns of codes, filled in place, that become a data frame without a copy."""
+
+    def __init__(self, study: Study, most_rows: int, probabilities: bool) -> None:
+        space = study.space
+        self.study, self.rows, self.people = study, 0, 0
+        self.shown = [f"p_{name}" for name in space.categories] if probabilities else []
+        kinds = {
+            "participant": np.int32,
+            "condition": np.int8,
+            "trial": np.int32,
+            "phase": np.int8,
+            "block": np.int32,
+            "task": np.int8,
+            **dict.fromkeys(space.names, np.float64),
+            **dict.fromkeys(("label", "response"), np.int8),
+            "rt_ms": np.float32,
+            "truth": np.int8,
+            "value": np.float64,
+            **dict.fromkeys(self.shown, np.float64),
+        }
+        self.columns = {name: np.empty(most_rows, kind) for name, kind in kinds.items()}
+
+    def add(
+        self,
+        condition: str,
+        run: _Run,
+        probabilities: Floats,
+        responses: Any,
+        values: Any,
+        reached: Flags | None,
+    ) -> None:
+        study, plans, shape = self.study, run.plans, responses.shape
+        phases = [list(study.file.phases).index(plan.name) for plan in plans]
+        parts = {
+            "participant": self.people + np.arange(shape[0])[:, None],
+            "condition": list(study.plans).index(condition),
+            "trial": np.arange(1, shape[1] + 1) if reached is None else reached.cumsum(axis=1),
+            "phase": np.repeat(phases, [plan.length for plan in plans]),
+            "block": np.concatenate([np.arange(p.length) // p.block_length + 1 for p in plans]),
+            "task": run.schedule.task,
+            **{name: run.schedule.items[..., n] for n, name in enumerate(study.space.names)},
+            "label": run.schedule.label,
+            "response": responses,
+            "rt_ms": np.nan,
+            "truth": run.schedule.truth,
+            "value": values,
+            **{name: probabilities[..., place] for place, name in enumerate(self.shown)},
+        }
+        end = self.rows + (responses.size if reached is None else int(reached.sum()))
+        for name, part in parts.items():
+            target = self.columns[name][self.rows : end]
+            if reached is None:
+                target.reshape(shape)[:] = np.asarray(part, target.dtype)
+            else:
+                target[:] = np.broadcast_to(part, shape)[reached]
+        self.rows, self.people = end, self.people + shape[0]
+
+    def frame(self, participants: list[str], model: str) -> pd.DataFrame:
+        space = self.study.space
+        columns: dict[str, Any] = {
+            name: column[: self.rows] for name, column in self.columns.items()
+        }
+        columns |= {"simulated": np.ones(self.rows, bool), "model": np.zeros(self.rows, np.int8)}
+        # A category may itself be called "same".
+        answers = list(dict.fromkeys([*space.categories, *ONE_BACK_ANSWERS]))
+        if len(answers) < len(space.categories) + len(ONE_BACK_ANSWERS):
+            places = [*map(answers.index, [*space.categories, *ONE_BACK_ANSWERS]), -1]
+            columns["truth"] = np.array(places)[columns["truth"]]
+        names: dict[str, Any] = {
+            "participant": participants,
+            "condition": self.study.plans,
+            "phase": self.study.file.phases,
+            "task": TASKS,
+            "label": space.categories,
+            "response": space.categories,
+            "truth": answers,
+            "model": [model],
+        }
+        for feature in (feature for feature in space.features if feature.levels):
+            columns[feature.name] = np.nan_to_num(columns[feature.name], nan=-1).astype(np.int8)
+            names[feature.name] = feature.levels
+        for name, known in names.items():
+            columns[name] = pd.Categorical.from_codes(
+                columns[name], pd.Index(list(known)), validate=False
+            )
+        return pd.DataFrame(columns, copy=False)
