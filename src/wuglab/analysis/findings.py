@@ -44,6 +44,7 @@ class Table:
     caption: str
     rows: pd.DataFrame
     shown: bool = True  # a long one is only saved
+    saved: bool = True  # one that restates another is only shown
 
 
 @dataclass(frozen=True)

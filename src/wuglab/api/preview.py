@@ -10,9 +10,8 @@ from wuglab.api.reading import StudyLike
 from wuglab.api.studies import load_study
 from wuglab.design.study import Study
 from wuglab.errors import InputError
-from wuglab.fitting.lineup import LEARNERS
 from wuglab.learners.model import Model
-from wuglab.learners.spec import Spec, as_models
+from wuglab.learners.spec import LEARNERS, Spec, as_models
 from wuglab.report.findings_page import Report
 from wuglab.simulation.participants import simulate_study
 

@@ -13,9 +13,7 @@ from wuglab.errors import InputError
 from wuglab.fitting.coordinates import Coordinates
 from wuglab.learners.model import Model
 from wuglab.learners.parameters import FIT
-from wuglab.learners.spec import Spec, as_model
-
-LEARNERS = ("exemplar", "prototype", "rational")
+from wuglab.learners.spec import LEARNERS, Spec, as_model
 
 
 @dataclass(frozen=True)

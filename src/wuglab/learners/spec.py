@@ -25,6 +25,8 @@ BUILT_IN: dict[str, type[Model]] = {
     model.name: model for model in (Exemplar, Prototype, Rational, Mixture, Proportion, Static)
 }
 
+LEARNERS = ("exemplar", "prototype", "rational")
+
 Spec = str | Model | type[Model]
 
 _SPEC = re.compile(r"(?:(?P<file>.+\.py):)?(?P<name>[\w-]+)\s*(?P<values>\(.*\))?", re.DOTALL)

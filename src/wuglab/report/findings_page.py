@@ -33,7 +33,9 @@ class Report:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         marks = {"simulated": True} if self.simulated else {}
-        return {t.name: t.rows.assign(**marks) for each in self.findings for t in each.tables}
+        return {
+            t.name: t.rows.assign(**marks) for each in self.findings for t in each.tables if t.saved
+        }
 
     @cached_property
     def figures(self) -> dict[str, Picture]:

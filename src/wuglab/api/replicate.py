@@ -1,0 +1,53 @@
+"""`wuglab replicate`."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from wuglab.analysis.findings import Finding, Table
+from wuglab.catalog.built_in import NAMES
+from wuglab.catalog.claims import AVERAGED_OVER, VERDICTS
+from wuglab.catalog.replication import replicate_studies
+from wuglab.data.seeds import checked_seed
+from wuglab.data.writing import check_report_folder
+from wuglab.errors import InputError, suggestion
+from wuglab.report.findings_page import Report
+
+
+def replicate(
+    studies: str | Sequence[str] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    seed: int = 0,
+) -> Report:
+    """Redraw the thesis's figures and check its claims. `tables["claims"]` has the verdicts."""
+    names = list(dict.fromkeys([studies] if isinstance(studies, str) else studies or NAMES))
+    for name in (name for name in names if name not in NAMES):
+        raise InputError(
+            f"Only a built-in study has published claims, not '{name}'. {suggestion(name, NAMES)}"
+        )
+    if out is not None:
+        check_report_folder(Path(out), ["claims"], [])
+    claims, findings = replicate_studies(names, checked_seed(seed))
+    counts = claims.groupby("study", sort=False)["verdict"].value_counts().unstack(fill_value=0)
+    counts = counts.reindex(index=names, columns=VERDICTS, fill_value=0)
+    reproduced, differ, untested = counts.sum()
+    tables = [
+        Table("claims", "", claims, shown=False),
+        Table("verdicts", "", counts.reset_index(), saved=False),
+    ]
+    report = Report(
+        "The thesis, replicated",
+        [
+            f"Of {len(claims)} claims, {reproduced} are reproduced, {differ} differ, and {untested} need people's responses.",
+            "Gibson 2015, Using Machine Learning to Understand and Influence Human Categorization "
+            "Behavior. Its responses were not published, so Figures 3.3, 4.1, 4.2 and 5.3 cannot be "
+            f"redrawn. A model's figures are means over {AVERAGED_OVER} simulated participants a condition.",
+        ],
+        [Finding("Verdicts", tables=tables), *findings],
+        seed,
+        "Everything here comes from models or from published counts. A reproduced claim about a model is no evidence about people.",
+    )
+    if out is not None:
+        report.save(out)
+    return report

@@ -1,0 +1,135 @@
+"""Published claims, and what a study's replication has at hand to check them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wuglab.analysis.design_findings import by_condition
+from wuglab.analysis.findings import Chart, Panel
+from wuglab.data.reading import read_trials
+from wuglab.data.trials import Trials
+from wuglab.design.study import Study
+from wuglab.learners.model import Model
+from wuglab.learners.spec import LEARNERS, as_model
+from wuglab.simulation.participants import simulate_study
+from wuglab.simulation.sliders import central_crossing
+
+MODEL, COUNTS, SIMULATED = "model", "published counts", "simulated participants"
+VERDICTS = ("reproduced", "differs", "needs-human-data")
+AVERAGED_OVER = 50
+
+
+class Claim(NamedTuple):
+    claim: str
+    source: str
+    published: str
+    ours: str
+    basis: str
+    verdict: str
+    criterion: str
+
+
+def checked(
+    claim: str, source: str, published: str, ours: str, basis: str, criterion: str, holds: object
+) -> Claim:
+    return Claim(claim, source, published, ours, basis, VERDICTS[0 if holds else 1], criterion)
+
+
+def about_people(claim: str, source: str, published: str, command: str = "analyze") -> Claim:
+    """The responses were never published, and no simulation can stand in for them."""
+    ours = f"not computed; wuglab {command} gives it for new data"
+    return Claim(claim, source, published, ours, "none", VERDICTS[2], "people's responses")
+
+
+@dataclass
+class Bench:
+    """One study, with the thesis's parameter values for it."""
+
+    study: Study
+    seed: int
+    settings: dict[str, dict[str, float]] = field(default_factory=dict)
+    _runs: dict[Model, pd.DataFrame] = field(default_factory=dict)
+
+    def model(self, spec: str, **changes: object) -> Model:
+        """The defaults are Table 4.1's values, as shares of the range."""
+        model = as_model(spec)
+        return model.replace(**{**self.settings.get(model.name, {}), **model.given, **changes})
+
+    def expected(self, model: Model, phase: str) -> pd.DataFrame:
+        """Simulated trials with the probabilities behind them, which have no response noise."""
+        if model not in self._runs:
+            self._runs[model] = simulate_study(self.study, model, AVERAGED_OVER, self.seed, True)
+        return self._runs[model][self._runs[model]["phase"] == phase]
+
+    def participants(self, model: Model, seed: int) -> Trials:
+        """The study at its target size."""
+        return read_trials(simulate_study(self.study, model, None, seed), self.study.space)
+
+    def share(self, model: Model, phase: str) -> pd.Series:
+        """The mean chance of answering B, by condition."""
+        return self.expected(model, phase).groupby("condition", observed=True)["p_B"].mean()
+
+    def boundaries(self, model: Model, phase: str) -> pd.Series:
+        """Where each condition's mean curve crosses one half. NaN if it does not."""
+        found = {}
+        for condition, rows in self.expected(model, phase).groupby("condition", observed=True):
+            curve = rows.groupby("x")["p_B"].mean()
+            found[condition] = central_crossing(
+                curve.index.to_numpy(), curve.to_numpy()[None] - 0.5
+            )[0]
+        return pd.Series(found)
+
+    def panel(self, model: Model, phase: str, title: str) -> Panel:
+        return by_condition(title, self.expected(model, phase), "x", "p_B")
+
+
+class Phenomenon(NamedTuple):
+    """Something that people do. A model shows it if its effect is above the threshold."""
+
+    name: str
+    source: str
+    measure: str
+    threshold: float
+    effect: Callable[[Bench, Model], float]
+
+    @property
+    def criterion(self) -> str:
+        return f"{self.measure} is above {self.threshold:g}"
+
+    def shown_by(
+        self, bench: Bench, model: Model, claim: str, published: str, detail: str = ""
+    ) -> Claim:
+        effect = self.effect(bench, model)
+        ours = f"{number(effect)}{detail}"
+        return checked(
+            claim, self.source, published, ours, MODEL, self.criterion, effect > self.threshold
+        )
+
+    def needs_unlabeled(self, bench: Bench) -> Claim:
+        effects = [self.effect(bench, bench.model(name, unlabeled="ignore")) for name in LEARNERS]
+        return checked(
+            f"The {self.name} vanishes in learners that ignore unlabeled items",
+            self.source,
+            "implied",
+            ", ".join(f"{name} {number(e)}" for name, e in zip(LEARNERS, effects, strict=True)),
+            MODEL,
+            f"{self.measure} is within {self.threshold / 10:g} of zero for all three",
+            np.abs(effects).max() < self.threshold / 10,
+        )
+
+
+class Replication(NamedTuple):
+    check: Callable[[Bench], tuple[list[Claim], list[Chart]]]
+    phenomena: tuple[Phenomenon, ...] = ()
+    settings: dict[str, dict[str, float]] = {}  # noqa: RUF012
+
+
+def number(value: float) -> str:
+    return "none" if np.isnan(value) else f"{round(value, 3) + 0:.3g}"
+
+
+def values(series: pd.Series) -> str:
+    return ", ".join(f"{name} {number(value)}" for name, value in series.items())

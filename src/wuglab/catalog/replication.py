@@ -1,0 +1,113 @@
+"""Checking the built-in studies against the thesis."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from wuglab.analysis.contact_sheet import stimuli_finding
+from wuglab.analysis.design_findings import schedule_panels
+from wuglab.analysis.findings import Chart, Finding, Panel, Series, Table
+from wuglab.catalog.built_in import built_in_study
+from wuglab.catalog.category_shift import CATEGORY_SHIFT
+from wuglab.catalog.claims import Bench, Phenomenon, number
+from wuglab.catalog.item_effects import DISTRIBUTION_SHIFT, TEST_ITEM_ORDER
+from wuglab.catalog.prior_exposure import PRIOR_EXPOSURE
+from wuglab.catalog.social_categories import SOCIAL_CATEGORIES
+from wuglab.learners.online.static import Static
+from wuglab.learners.spec import LEARNERS
+from wuglab.simulation.participants import simulate_study
+
+# Each with the thesis's figures of its stimuli and design.
+_REPLICATIONS = {
+    "distribution-shift": (DISTRIBUTION_SHIFT, "3.1", "Figure 3.2"),
+    "social-categories": (SOCIAL_CATEGORIES, "3.4", "Figure 3.4"),
+    "test-item-order": (TEST_ITEM_ORDER, "3.1", "The design of section 4.1"),
+    "category-shift": (CATEGORY_SHIFT, "5.1", "The design of section 5.3"),
+    "prior-exposure": (PRIOR_EXPOSURE, "7.1", "Figure 7.2"),
+}
+_MODELS = (*LEARNERS, *(f"{name}(unlabeled=ignore)" for name in LEARNERS), "mixture", "proportion")
+
+
+def replicate_studies(names: Sequence[str], seed: int) -> tuple[pd.DataFrame, list[Finding]]:
+    """The claims, and a finding for each study followed by the model-by-phenomenon table."""
+    tables, findings, phenomena = [], [], []
+    for name in names:
+        replication, stimuli_figure, design_figure = _REPLICATIONS[name]
+        bench = Bench(built_in_study(name), seed, replication.settings)
+        claims, charts = replication.check(bench)
+        table = pd.DataFrame(claims)
+        table.insert(0, "study", name)
+        tables.append(table.assign(source="Gibson 2015, " + table["source"]))
+        shown = table.assign(
+            claim=table["claim"] + " (" + table["source"] + ")",
+            basis=(table["basis"] + ": " + table["criterion"]).where(table["basis"] != "none", ""),
+        )[["claim", "published", "ours", "basis", "verdict"]]
+        charts = [_design_chart(bench, design_figure), *charts]
+        findings.append(
+            Finding(
+                bench.study.title,
+                [
+                    bench.study.file.description,
+                    f"The stimuli are reconstructed after Figure {stimuli_figure}.",
+                ],
+                [
+                    Table(
+                        f"claims-{name}",
+                        "",
+                        shown.rename(columns={"basis": "basis and criterion"}),
+                        saved=False,
+                    )
+                ],
+                [replace(chart, name=f"{name}-{chart.name}") for chart in charts],
+                stimuli_finding(bench.study).photo,
+            )
+        )
+        phenomena += [(effect, _effects(bench, effect)) for effect in replication.phenomena]
+    return pd.concat(tables, ignore_index=True), findings + _phenomenon_findings(phenomena)
+
+
+def _design_chart(bench: Bench, figure: str) -> Chart:
+    study, (feature,) = bench.study, bench.study.space.features
+    table = simulate_study(study, Static(), 40, bench.seed)
+    edges, panels = np.linspace(feature.low, feature.high, 42), []
+    for _, rows in table.groupby("condition", observed=True):
+        one = rows[rows["participant"] == rows["participant"].iloc[0]]
+        (order,) = schedule_panels(study, one)
+        density = np.histogram(rows.loc[rows["label"].isna(), "x"].dropna(), edges, density=True)[0]
+        series = [Series("", (edges[1:] + edges[:-1]) / 2, density)]
+        for name, own in one.groupby("label", observed=True):
+            series.append(Series(str(name), own["x"], np.zeros(len(own)), "points"))
+        panels += [Panel(order.title, series, "x", "density"), order]
+    caption = f"{figure}: the unlabeled items' density with the labeled items beneath, and one participant's items in order."
+    return Chart("design", caption, panels, 4)
+
+
+def _effects(bench: Bench, effect: Phenomenon) -> list[float]:
+    return [effect.effect(bench, bench.model(spec)) for spec in _MODELS]
+
+
+def _phenomenon_findings(phenomena: list[tuple[Phenomenon, list[float]]]) -> list[Finding]:
+    if not phenomena:
+        return []
+    cells = {
+        effect.name: [
+            f"{'yes' if value > effect.threshold else 'no'} ({number(value)})" for value in found
+        ]
+        for effect, found in phenomena
+    }
+    criteria = pd.DataFrame(
+        [(effect.name, effect.criterion) for effect, _ in phenomena],
+        columns=["phenomenon", "shown if"],
+    )
+    sentence = (
+        "Each is something that people were reported to do. The models have the thesis's parameter "
+        "values, or their defaults, and are not fitted to any of these tasks, so a 'no' may yield "
+        "to other values. 'none' means that the model has no boundary or readout there."
+    )
+    tables = [
+        Table("phenomenon-criteria", "", criteria, saved=False),
+        Table("phenomena", "", pd.DataFrame({"model": _MODELS, **cells})),
+    ]
+    return [Finding("Which model shows which phenomenon", [sentence], tables)]
