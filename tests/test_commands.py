@@ -41,7 +41,7 @@ def test_predict(command, data, tmp_path):
 def test_demo_recovers_its_source_and_writes_everything(command, tmp_path):
     code, output, progress = command("demo", "--out", tmp_path)
     assert code == 0
-    assert "\nprototype predicts held-out simulated participants best" in output
+    assert "prototype predicts held-out simulated participants best" in output
     assert "rational: done" in progress
     wanted = {
         "comparison": ["model", "n_parameters", "log_likelihood", "heldout_log_loss", "aic", "bic"],

@@ -15,3 +15,5 @@ GRID_POINTS = 100_000
 SPEC_CHARACTERS = 10_000
 STUDY_BYTES = 2_000_000
 NAMES = 120  # of a study's conditions, phases or features
+IMAGE_SIDE = 4096
+IMAGE_PIXELS = 500_000_000  # of all a study's image files: 2 GB, if drawn at once

@@ -57,6 +57,9 @@ def choices(scores: Floats) -> Floats:
 def agreement_summary(table: pd.DataFrame) -> pd.DataFrame:
     """The best model first."""
     by_model = table.groupby("model", observed=True)
-    summary = by_model["agreement"].agg(agreement="mean", standard_error="sem")
-    summary["best_for"] = by_model["best"].sum()
+    summary = by_model.agg(
+        agreement=("agreement", "mean"),
+        standard_error=("agreement", "sem"),
+        best_for=("best", "sum"),
+    )
     return summary.sort_values("agreement", ascending=False, kind="stable").reset_index()

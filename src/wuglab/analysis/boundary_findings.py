@@ -1,10 +1,12 @@
 """A study's analyses of where people put the boundary."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from wuglab.analysis.charts import mean_curve, strip_panel
+from wuglab.analysis.charts import interval_margin, mean_curve, strip_panel
 from wuglab.analysis.findings import SHARES, Chart, Finding, Panel, Series, Table, p_text
 from wuglab.analysis.psychometric import disagreement_range, fit_curves
 from wuglab.analysis.significance import anova, holm, log_odds_ratio, pairwise
@@ -14,12 +16,19 @@ from wuglab.errors import InputError
 PER_PERSON = ["participant", "condition", "phase"]
 
 
-def boundaries_finding(rows: pd.DataFrame, space: Space, feature: Feature) -> Finding:
+def boundaries_finding(
+    rows: pd.DataFrame, space: Space, feature: Feature, at: Sequence[float]
+) -> Finding:
     table = fit_curves(rows, feature.name, PER_PERSON)
-    means = table.groupby(["phase", "condition"], observed=True)["boundary"]
-    summary = means.agg(participants="size", boundary="mean", standard_error="sem").reset_index()
+    summary = _means(table, "boundary", "phase")
+    for item in at:
+        second = (table["intercept"] + table["slope"] * item > 0).groupby(
+            [table["phase"], table["condition"]], observed=True
+        )
+        summary[f"choose {space.categories[1]} at {item:g}"] = second.sum().to_numpy()
     sentences = [
-        "A logistic curve is fitted to each participant in each phase. Its boundary is where it crosses one half."
+        "A logistic curve is fitted to each participant in each phase. Its boundary is where it "
+        "crosses one half."
     ]
     if not table["crosses"].all():
         sentences.append(
@@ -37,13 +46,14 @@ def boundaries_finding(rows: pd.DataFrame, space: Space, feature: Feature) -> Fi
         sentences + said,
         [
             Table("boundaries", "", table, shown=False),
-            Table("boundary-means", "Means", summary),
+            Table("boundary-means", "Means, with 95% intervals", summary),
             *tests,
         ],
         [
             Chart(
                 "boundaries",
-                "Responses with pooled curves; and each participant's boundary, with means and 95% intervals.",
+                "Responses with pooled curves; and each participant's boundary, with means and "
+                "95% intervals.",
                 panels,
             )
         ],
@@ -73,7 +83,8 @@ def disagreement_finding(
         sentences.append(
             f"At {feature.name} = {at:g}, {space.categories[1]} was the first response of "
             f"{counts[0, 0]} of {counts[0, 1]} in {first} and {counts[1, 0]} of {counts[1, 1]} in "
-            f"{second}: a log odds ratio of {odds.log_odds_ratio:.2f} (Fisher's {p_text(odds.p_fisher)})."
+            f"{second}: a log odds ratio of {odds.log_odds_ratio:.2f} (Fisher's "
+            f"{p_text(odds.p_fisher)})."
         )
         tables.append(Table("log-odds-ratio", f"{second} against {first}", pd.DataFrame([odds])))
     panel = _curves_panel("", rows, space, feature)
@@ -95,15 +106,24 @@ def sliders_finding(rows: pd.DataFrame) -> Finding:
     ]
     if given.empty:
         return Finding("Slider judgements", sentences)
-    means = given.groupby(["judgement", "condition"], observed=True)["value"]
-    summary = means.agg(participants="size", value="mean", standard_error="sem").reset_index()
+    summary = _means(given, "value", "judgement")
     panel = strip_panel("", given, "value", "judgement", "Setting")
     return Finding(
         "Slider judgements",
         sentences,
-        [Table("slider-means", "Means", summary), *_between(given, "value", "judgement", "slider")],
+        [
+            Table("slider-means", "Means, with 95% intervals", summary),
+            *_between(given, "value", "judgement", "slider"),
+        ],
         [Chart("sliders", "Each participant's setting, with means and 95% intervals.", [panel])],
     )
+
+
+def _means(table: pd.DataFrame, value: str, within: str) -> pd.DataFrame:
+    cells = table.groupby([within, "condition"], observed=True)
+    means = cells.agg(participants=(value, "size"), mean=(value, "mean"))
+    margin = interval_margin(cells[value])
+    return means.assign(low=means["mean"] - margin, high=means["mean"] + margin).reset_index()
 
 
 def _curves_panel(title: str, rows: pd.DataFrame, space: Space, feature: Feature) -> Panel:

@@ -1,5 +1,7 @@
 """Pieces that several charts share."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -16,6 +18,11 @@ def mean_curve(
     return Series(label, x.groupby(bins).mean(), y.groupby(bins).mean(), style)
 
 
+def interval_margin(cells: Any) -> pd.Series:
+    """Half the 95% t interval of each group's mean."""
+    return cells.sem() * stats.t.ppf(0.975, (cells.size() - 1).clip(1))
+
+
 def strip_panel(title: str, rows: pd.DataFrame, value: str, along: str, y_label: str) -> Panel:
     """Each participant's value, and each condition's mean with its 95% interval."""
     levels = list(pd.Categorical(rows[along]).remove_unused_categories().categories)
@@ -23,9 +30,9 @@ def strip_panel(title: str, rows: pd.DataFrame, value: str, along: str, y_label:
     for place, (name, own) in enumerate(groups):
         shift = (place - (len(groups) - 1) / 2) * 0.6 / len(groups)
         x = pd.Series(pd.Categorical(own[along], levels).codes + shift, own.index)
-        summary = own[value].groupby(x).agg(["mean", "sem", "size"])
-        margin = summary["sem"] * stats.t.ppf(0.975, (summary["size"] - 1).clip(1))
+        cells = own[value].groupby(x)
+        means, margin = cells.mean(), interval_margin(cells)
         spread = np.linspace(-0.1, 0.1, len(own)) / len(groups)
         series.append(Series(str(name), x + spread, own[value], "dots"))
-        series.append(Series(str(name), summary.index, summary["mean"], "points", margin.fillna(0)))
+        series.append(Series(str(name), means.index, means, "points", margin.fillna(0)))
     return Panel(title, series, y_label=y_label, ticks=[*map(str, levels)])

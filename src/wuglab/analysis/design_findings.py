@@ -27,7 +27,10 @@ def schedule_finding(study: Study, table: pd.DataFrame) -> Finding:
     schedule = firsts[
         ["condition", "trial", "phase", "block", "task", *study.space.names, "label", "truth"]
     ]
-    caption = "One participant's items in each condition. Coloured ones show their label, and lines divide the phases."
+    caption = (
+        "One participant's items in each condition. Coloured ones show their label, and lines "
+        "divide the phases."
+    )
     return Finding(
         "Schedule",
         tables=[Table("phases", "", plans), Table("schedule", "", schedule, shown=False)],
@@ -47,7 +50,9 @@ def schedule_panels(study: Study, schedule: pd.DataFrame) -> list[Panel]:
             for label in (None, *study.space.categories):
                 own = rows[rows["label"].isna() if label is None else rows["label"] == label]
                 series.append(Series(str(label or ""), _numbers(own[x]), _numbers(own[y]), "dots"))
-            panels.append(Panel(str(condition), series, x, y))
+            feature = study.space.features[names.index(y)]
+            ends_of_y = feature.low - feature.span / 20, feature.high + feature.span / 20
+            panels.append(Panel(str(condition), series, x, y, ends_of_y))
     return panels[:MOST_PANELS]
 
 
@@ -90,7 +95,10 @@ def predictions_finding(study: Study, tables: Mapping[str, pd.DataFrame]) -> Fin
                 "accuracy", "Expected accuracy on trials that have a right answer.", panels, columns
             ),
         )
-    sentence = "These are models' predictions at the stated or default parameters, and no evidence about people."
+    sentence = (
+        "These are models' predictions at the stated or default parameters, and no evidence "
+        "about people."
+    )
     return Finding(
         "What each model predicts",
         [sentence],

@@ -38,7 +38,8 @@ def agreement_finding(
         tests = pairwise(table, "agreement", within="model", against=summary["model"][0])
         if not np.isnan(effect["F"][0]):
             sentences.append(
-                f"Between models, F({effect['df'][0]}, {effect['error_df'][0]}) = {effect['F'][0]:.2f}, "
+                f"Between models, F({effect['df'][0]}, {effect['error_df'][0]}) = "
+                f"{effect['F'][0]:.2f}, "
                 f"{p_text(effect['p_corrected'][0])} after Greenhouse and Geisser's correction."
             )
         alike = tests.loc[~(tests["p_holm"] <= 0.05), "second"]
@@ -121,7 +122,10 @@ def modelled_learning_findings(
     likeliest = choices(response_probabilities(models[best], trials, seed)[rows.index])
     luck = np.random.default_rng(derived_seed(seed, "ties")).random(len(rows))
     curves = learning_finding(rows.assign(response=responses_at(likeliest, luck)), "model-learning")
-    opening = f"These responses are not participants'. They are the likeliest category under {best}, on each participant's own trials."
+    opening = (
+        f"These responses are not participants'. They are the likeliest category under {best}, on "
+        "each participant's own trials."
+    )
     return [
         choosing,
         replace(

@@ -47,7 +47,7 @@ class LearningCurves:
         rows, estimates = [], self.coefficients["estimate"].to_numpy()
         for measure, mix in zip(MEASURES, ([1, 0], [0, 1], [1, 0.5]), strict=True):
             for first, second in combinations(self.conditions, 2):
-                weights = mix @ (self._line(first) - self._line(second))
+                weights = np.array(mix) @ (self._line(first) - self._line(second))
                 error = np.sqrt(weights @ self.covariance @ weights)
                 rows.append((measure, first, second, weights @ estimates, error))
         table = pd.DataFrame(
@@ -75,7 +75,7 @@ def fit_learning_curves(rows: pd.DataFrame) -> LearningCurves:
         raise InputError(
             "Learning curves need three trials, and two more participants than conditions."
         )
-    accuracy = rows["correct"].groupby(condition, observed=True).mean()
+    accuracy = rows.groupby("condition", observed=True)["correct"].mean()
     if accuracy.isin([0, 1]).any():
         name = accuracy.index[accuracy.isin([0, 1])][0]
         raise InputError(f"Responses in {name} are all right or all wrong, so there is no curve.")

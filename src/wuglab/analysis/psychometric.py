@@ -1,10 +1,12 @@
 """Logistic curves and their boundaries, for two categories along one feature."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit
 
-from wuglab.data.arrays import Floats, Integers
+from wuglab.data.arrays import Floats
 from wuglab.data.space import Feature, Space
 from wuglab.errors import InputError, listed, suggestion
 
@@ -33,7 +35,7 @@ def fit_curves(rows: pd.DataFrame, feature: str, by: list[str]) -> pd.DataFrame:
     rows = rows.dropna(subset=feature)
     groups = rows.groupby(by, observed=True)
     table = groups[feature].agg(trials="size", low="min", high="max")
-    group, low, high = groups.ngroup().to_numpy(), table.pop("low"), table.pop("high")
+    group, low, high = groups.ngroup().to_numpy(np.int64), table.pop("low"), table.pop("high")
     middle, reach = ((low + high) / 2).to_numpy(), ((high - low) / 2).to_numpy()
     scaled = (rows[feature].to_numpy() - middle[group]) / np.where(reach, reach, 1)[group]
     offset, slope = _firth(scaled, rows["response"].to_numpy(float), group)
@@ -51,11 +53,11 @@ def fit_curves(rows: pd.DataFrame, feature: str, by: list[str]) -> pd.DataFrame:
     ).reset_index()
 
 
-def _firth(x: Floats, y: Floats, group: Integers) -> Floats:
+def _firth(x: Floats, y: Floats, group: Any) -> Floats:
     """Firth's (1993) penalised logistic regression for all groups at once. Unlike maximum
     likelihood, it is finite when the responses are perfectly separated."""
 
-    def moments(values: Floats, count: int) -> list[Floats]:
+    def moments(values: Floats, count: int) -> list[Any]:
         return [np.bincount(group, values * x**power) for power in range(count)]
 
     def state(at: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,9 @@
 """Running the analyses that a study declares."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from wuglab.analysis.boundary_findings import (
     disagreement_finding,
     sliders_finding,
 )
-from wuglab.analysis.findings import Finding, Table
+from wuglab.analysis.findings import Chart, Finding, Table
 from wuglab.analysis.learning_findings import (
     agreement_finding,
     learning_finding,
@@ -27,15 +29,16 @@ from wuglab.errors import InputError, listed, suggestion
 from wuglab.learners.model import Model
 from wuglab.learners.spec import built_in_model
 
+Part = TypeVar("Part", Table, Chart)
+
 
 def study_models(study: Study) -> list[dict[str, Model]]:
     """For each analysis. Call it early: it is the last check of a study file."""
     found = []
     for number, analysis in enumerate(study.analyses):
         with study.locating(), at("analyses", number, "models"):
-            found.append(
-                {n: built_in_model(spec) for n, spec in dict(analysis.models or {}).items()}
-            )  # type: ignore[arg-type]
+            specs = analysis.models if isinstance(analysis.models, dict) else {}
+            found.append({name: built_in_model(spec) for name, spec in specs.items()})
             for model in found[-1].values():
                 model.start(study.space)
     return found
@@ -60,7 +63,7 @@ def study_findings(study: Study, trials: Trials, seed: int) -> list[Finding]:
             findings.extend(_run(analysis, models, trials, chosen, seed))
         except InputError as error:
             findings.append(Finding(f"Not run: {analysis.kind}", [str(error)]))
-    return distinctly_named(findings)
+    return _distinctly_named(findings)
 
 
 def _run(
@@ -69,10 +72,13 @@ def _run(
     space = trials.space
     match analysis.kind:
         case "boundaries":
-            yield boundaries_finding(rows, space, boundary_feature(space, analysis.feature))
+            feature = boundary_feature(space, analysis.feature)
+            yield boundaries_finding(rows, space, feature, analysis.at or ())
         case "disagreement":
             feature = boundary_feature(space, analysis.feature)
-            yield disagreement_finding(rows, space, feature, analysis.at)
+            yield disagreement_finding(
+                rows, space, feature, analysis.at[0] if analysis.at else None
+            )
         case "sliders":
             yield sliders_finding(rows)
         case "agreement":
@@ -90,7 +96,8 @@ def _in_study_terms(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
             spellings |= dict.fromkeys(("", "all"), next(iter(known)))
         for name in (name for name in rows[column].unique() if key(name) not in spellings):
             raise InputError(
-                f"The data have no {column} on some rows. Name its column with --columns {column}=COLUMN."
+                f"The data have no {column} on some rows. Name its column with --columns "
+                f"{column}=COLUMN."
                 if name in ("", "all")
                 else f"The data have the {column} '{name}', and the study {study.name} does not. "
                 f"{suggestion(name, known)} To leave it out, add --where '{column}!={name}'."
@@ -100,9 +107,9 @@ def _in_study_terms(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _present(rows: pd.DataFrame, column: str, names: object) -> list[str]:
+def _present(rows: pd.DataFrame, column: str, names: Iterable[str] | None) -> list[str]:
     there = set(rows[column].unique())
-    return [name for name in names if name in there]  # type: ignore[attr-defined]
+    return [name for name in names or () if name in there]
 
 
 def _selected(rows: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
@@ -131,16 +138,18 @@ def _overview(rows: pd.DataFrame) -> Finding:
     return Finding("Responses", tables=[Table("overview", caption, table.reset_index())])
 
 
-def distinctly_named(findings: list[Finding]) -> list[Finding]:
+def _distinctly_named(findings: list[Finding]) -> list[Finding]:
     """A second analysis of one kind must not overwrite the first one's files."""
-    seen: list[tuple[type, str]] = []
+    seen: Counter[tuple[type, str]] = Counter()
 
-    def renamed(part: object) -> object:
-        seen.append((type(part), part.name))  # type: ignore[attr-defined]
-        count = seen.count(seen[-1])
-        return part if count == 1 else replace(part, name=f"{seen[-1][1]}-{count}")  # type: ignore[type-var]
+    def renamed(part: Part) -> Part:
+        seen[type(part), part.name] += 1
+        count = seen[type(part), part.name]
+        return part if count == 1 else replace(part, name=f"{part.name}-{count}")
 
     return [
-        replace(each, tables=[*map(renamed, each.tables)], charts=[*map(renamed, each.charts)])  # type: ignore[list-item]
+        replace(
+            each, tables=[renamed(t) for t in each.tables], charts=[renamed(c) for c in each.charts]
+        )
         for each in findings
     ]

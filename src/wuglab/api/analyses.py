@@ -33,6 +33,8 @@ def boundaries(
 
     >>> trials = pd.DataFrame({"x": [1, 2, 3, 4], "label": None, "response": [*"aabb"]})
     >>> boundaries(trials)[["boundary", "slope", "crosses"]].round(2)
+       boundary  slope  crosses
+    0       2.5   1.31     True
     """
     trials, rows = _read(data, phases, conditions, options)
     return fit_curves(rows, boundary_feature(trials.space, feature).name, PER_PERSON[pooled:])

@@ -39,14 +39,18 @@ def replicate(
     report = Report(
         "The thesis, replicated",
         [
-            f"Of {len(claims)} claims, {reproduced} are reproduced, {differ} differ, and {untested} need people's responses.",
+            f"Of {len(claims)} claims, {reproduced} are reproduced, {differ} differ, and "
+            f"{untested} need people's responses.",
             "Gibson 2015, Using Machine Learning to Understand and Influence Human Categorization "
-            "Behavior. Its responses were not published, so Figures 3.3, 4.1, 4.2 and 5.3 cannot be "
-            f"redrawn. A model's figures are means over {AVERAGED_OVER} simulated participants a condition.",
+            "Behavior. Its responses were not published, so Figures 3.3, 4.1, 4.2 and 5.3 cannot "
+            "be "
+            f"redrawn. A model's figures are means over {AVERAGED_OVER} simulated participants a "
+            "condition.",
         ],
         [Finding("Verdicts", tables=tables), *findings],
         seed,
-        "Everything here comes from models or from published counts. A reproduced claim about a model is no evidence about people.",
+        "Everything here comes from models or from published counts. A reproduced claim about a "
+        "model is no evidence about people.",
     )
     if out is not None:
         report.save(out)

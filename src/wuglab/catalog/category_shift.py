@@ -103,7 +103,8 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             "chosen to do so",
             f"{recovered.mean():.0%} recovered, and {recovered.min():.0%} for the worst model",
             SIMULATED,
-            f"at least 90% over {_GROUPS_PER_MODEL} groups of {people} a model, with {_FLIPPED:.0%} of responses flipped and ties split",
+            f"at least 90% over {_GROUPS_PER_MODEL} groups of {people} a model, with "
+            f"{_FLIPPED:.0%} of responses flipped and ties split",
             recovered.mean() >= 0.9,
         ),
     ]
@@ -126,7 +127,10 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             "P(B)",
         )
     )
-    caption = "Figure 5.2: each model after all the items, named by what it holds fixed. The dotted line is its most central boundary."
+    caption = (
+        "Figure 5.2: each model after all the items, named by what it holds fixed. The dotted "
+        "line is its most central boundary."
+    )
     return claims, [Chart("figure-5.2", caption, panels, 4)]
 
 

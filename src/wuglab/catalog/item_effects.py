@@ -94,7 +94,8 @@ def _common(bench: Bench, effect: Phenomenon, phase: str) -> tuple[list[Claim], 
     return claims, [
         Chart(
             "figure-4.3",
-            "Figure 4.3, this task's half. The middle column has Table 4.1's values; the others are our choice.",
+            "Figure 4.3, this task's half. The middle column has Table 4.1's values; the others "
+            "are our choice.",
             panels,
         ),
         Chart(

@@ -1,6 +1,7 @@
 """Gibson 2015, chapter 7."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -57,7 +58,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
         curves = modelled_learning_findings(
             trials, rows, {repr(model): model}, analysis.last, bench.seed
         )[1]
-    contrasts = curves.tables[1].rows.set_index(["first", "second", "measure"]).sort_index()
+    contrasts: Any = curves.tables[1].rows.set_index(["first", "second", "measure"]).sort_index()
 
     def told(pair: pd.DataFrame) -> str:
         return "; ".join(
@@ -77,7 +78,8 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             "Agreement on the last 50 trials finds the concentration that made the responses",
             "7.2",
             "assumed",
-            f"{chosen!r}; agreement runs from {means['agreement'].min():.3f} to {means['agreement'].max():.3f}",
+            f"{chosen!r}; agreement runs from {means['agreement'].min():.3f} to "
+            f"{means['agreement'].max():.3f}",
             SIMULATED,
             "it picks 5, from the study's six values, in one simulated study",
             chosen == model,
@@ -111,7 +113,8 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             "The model is blind to the order of the exposure",
             "7.2",
             "yes: items are exchangeable",
-            f"errors {values(errors[['uniform', 'converge']])}; a particle filter is not exchangeable",
+            f"errors {values(errors[['uniform', 'converge']])}; a particle filter is not "
+            "exchangeable",
             MODEL,
             f"the two are within {_TROUGH.threshold:g}",
             abs(errors["uniform"] - errors["converge"]) < _TROUGH.threshold,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import gaussian_filter1d
 
 from wuglab.analysis.contact_sheet import stimuli_finding
 from wuglab.analysis.design_findings import schedule_panels
@@ -71,16 +72,19 @@ def replicate_studies(names: Sequence[str], seed: int) -> tuple[pd.DataFrame, li
 def _design_chart(bench: Bench, figure: str) -> Chart:
     study, (feature,) = bench.study, bench.study.space.features
     table = simulate_study(study, Static(), 40, bench.seed)
-    edges, panels = np.linspace(feature.low, feature.high, 42), []
+    edges, panels = np.linspace(feature.low, feature.high, 321), []
     for _, rows in table.groupby("condition", observed=True):
         one = rows[rows["participant"] == rows["participant"].iloc[0]]
         (order,) = schedule_panels(study, one)
         density = np.histogram(rows.loc[rows["label"].isna(), "x"].dropna(), edges, density=True)[0]
-        series = [Series("", (edges[1:] + edges[:-1]) / 2, density)]
+        series = [Series("", (edges[1:] + edges[:-1]) / 2, gaussian_filter1d(density, 6))]
         for name, own in one.groupby("label", observed=True):
             series.append(Series(str(name), own["x"], np.zeros(len(own)), "points"))
         panels += [Panel(order.title, series, "x", "density"), order]
-    caption = f"{figure}: the unlabeled items' density with the labeled items beneath, and one participant's items in order."
+    caption = (
+        f"{figure}: the unlabeled items' density with the labeled items beneath, and one "
+        "participant's items in order."
+    )
     return Chart("design", caption, panels, 4)
 
 
@@ -103,7 +107,7 @@ def _phenomenon_findings(phenomena: list[tuple[Phenomenon, list[float]]]) -> lis
     )
     sentence = (
         "Each is something that people were reported to do. The models have the thesis's parameter "
-        "values, or their defaults, and are not fitted to any of these tasks, so a 'no' may yield "
+        "values, or their defaults, and were not refitted to any task here, so a 'no' may yield "
         "to other values. 'none' means that the model has no boundary or readout there."
     )
     tables = [

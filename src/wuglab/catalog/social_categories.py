@@ -12,7 +12,7 @@ _GROUPS = ["L-labeled", "R-labeled"]
 
 
 def _towards_trough(bench: Bench, model: Model) -> float:
-    trough = np.mean(list(_MODES.values()))
+    trough = sum(_MODES.values()) / 2
     early, late = ((bench.boundaries(model, p)[_GROUPS] - trough).abs() for p in ("early", "late"))
     return (early - late).min(skipna=False)
 
@@ -101,7 +101,10 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
         for phase in ("early", "late")
         for name in LEARNERS
     ]
-    caption = "The three learners, with Table 4.1's values scaled to this range and not refitted. The thesis has no such figure."
+    caption = (
+        "The three learners, with Table 4.1's values scaled to this range and not refitted. The "
+        "thesis has no such figure."
+    )
     return claims, [Chart("models", caption, panels)]
 
 

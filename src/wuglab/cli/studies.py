@@ -79,7 +79,8 @@ def simulate(
         study, model, participants, seed=seed, out=out, probabilities=probabilities
     )
     print(
-        f"Wrote {len(table):,} trials of {table['participant'].nunique():,} simulated participants to {out}"
+        f"Wrote {len(table):,} trials of {table['participant'].nunique():,} simulated "
+        f"participants to {out}"
     )
 
 

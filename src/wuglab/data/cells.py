@@ -136,7 +136,8 @@ def read_text(path: Path, encoding: str, most_bytes: int) -> str:
         text = "\0"
     if "\0" in text:
         raise InputError(
-            f"{path} is not {encoding} text. Save it as UTF-8 text, or name a data file's encoding: "
+            f"{path} is not {encoding} text. Save it as UTF-8 text, or name a data file's "
+            "encoding: "
             "--encoding cp1252, or --encoding utf-16."
         )
     return text

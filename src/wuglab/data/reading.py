@@ -328,7 +328,8 @@ def _feature(rows: Rows, name: str) -> tuple[Feature, Floats]:
         if stray.any():
             level = levels.names[levels.codes[stray][0]]
             raise InputError(
-                f"{rows.place(stray.argmax())}: {name} cannot be '{level}'. {suggestion(level, known)}"
+                f"{rows.place(stray.argmax())}: {name} cannot be '{level}'. "
+                f"{suggestion(level, known)}"
             )
         levels = levels.among(known)
         feature = Feature.discrete(name, levels.names)

@@ -92,7 +92,7 @@ class Trials:
         """
         truth = self.sequences.labels
         if "truth" in self.table:
-            given = Names.of(self.table["truth"], map(str, self.space.categories))
+            given = Names.of(self.table["truth"], [*map(str, self.space.categories)])
             codes = given.among([*map(str, self.space.categories)]).codes
             truth = np.where(codes >= 0, codes, truth)
         rows = pd.DataFrame(

@@ -8,7 +8,7 @@ from wuglab.design.truth import feature_place
 
 _OWN_KEYS = {
     "feature": ("boundaries", "disagreement"),
-    "at": ("disagreement",),
+    "at": ("boundaries", "disagreement"),
     "models": ("agreement", "learning-curves"),
     "last": ("agreement", "learning-curves"),
 }
@@ -58,6 +58,8 @@ def _checked(
             raise MistakeError(keys, "say which feature, as in feature = ....")
     if kind == "disagreement" and len(conditions) != 2:
         raise MistakeError((*keys, "conditions"), "name the two conditions to set side by side.")
+    if kind == "disagreement" and len(analysis.at or ()) > 1:
+        raise MistakeError((*keys, "at"), "a disagreement tests one item.")
     if not analysis.models and (kind == "agreement" or analysis.last):
         raise MistakeError(keys, "list the models, as in models = ['exemplar', 'prototype'].")
     models = analysis.models or {}

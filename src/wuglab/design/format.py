@@ -158,8 +158,8 @@ class Analysis(Section):
     """By default all. A disagreement takes two."""
     feature: str | None = None
     """The feature that boundaries and disagreements lie along."""
-    at: Number | None = None
-    """Disagreement: the item whose log odds ratio is tested."""
+    at: Numbers | None = None
+    """Items at which to count who chooses which category. A disagreement tests one."""
     models: Annotated[list[str], Field(min_length=1)] | dict[str, str] | None = None
     """Built-in models' SPECs, perhaps by name. Learning curves use the one that agrees best."""
     last: Count | None = None

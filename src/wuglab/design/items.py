@@ -20,7 +20,7 @@ from wuglab.errors import listed, suggestion
 
 UNKNOWN = -1
 
-# Items (people, count, features) and their categories (people, count). With nothing random, one row.
+# Items (people, count, features) and categories (people, count). With nothing random, one row.
 Drawn = tuple[Floats, Any]
 Draw = Callable[[np.random.Generator, int], Drawn]
 
@@ -65,7 +65,9 @@ def _with_categories(draw: Draw, codes: Any, rng: np.random.Generator, people: i
 
 def _fixed(items: Floats, categories: Any = UNKNOWN) -> ItemSet:
     codes = np.broadcast_to(categories, len(items)).astype(np.int8)
-    return ItemSet(len(items), lambda *_: (items[None], codes[None]), (codes >= 0).all(), items)
+    return ItemSet(
+        len(items), lambda *_: (items[None], codes[None]), bool((codes >= 0).all()), items
+    )
 
 
 def _count(spec: Items, keys: Keys) -> int:

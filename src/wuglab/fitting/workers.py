@@ -68,9 +68,8 @@ def local_workers(count: int | None) -> Iterator[Workers]:
         if count == 1:
             yield SERIAL
             return
-        executor = loky.get_reusable_executor(count, timeout=60, env=_ONE_THREAD)
+        executor = loky.ProcessPoolExecutor(count, env=_ONE_THREAD)
         try:
             yield Workers(count, executor)
-        except BaseException:
-            executor.shutdown(kill_workers=True)
-            raise
+        finally:
+            executor.shutdown(kill_workers=True)  # after an error, some may still be busy

@@ -126,7 +126,7 @@ class Model:
         return [name for name, declared in self.parameters.items() if declared.fit]
 
     def for_search(self, effort: int = 1) -> Self:
-        """A cheaper version, good enough to find the best parameters, at `effort` times the cost."""
+        """A cheaper version, good enough to search with, at `effort` times the cost."""
         return self
 
     def check_space(self, space: Space) -> None:

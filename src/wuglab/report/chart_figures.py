@@ -1,6 +1,7 @@
 """Drawing a chart that an analysis has described."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -34,7 +35,9 @@ def chart_figure(chart: Chart) -> Figure:
         if panel.y_range:
             area.set_ylim(panel.y_range)
         if panel.ticks:
-            turned = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slant else {}
+            turned: Any = (
+                {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slant else {}
+            )
             area.set_xticks(
                 range(len(panel.ticks)), [wrapped(t, 30) for t in panel.ticks], **turned
             )

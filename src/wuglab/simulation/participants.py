@@ -37,10 +37,12 @@ def simulate_study(
     }
     lengths = {name: sum(plan.length for plan in plans) for name, plans in study.plans.items()}
     table = _Table(study, sum(counts[name] * lengths[name] for name in counts), probabilities)
+    # Not the seeds that a later fit will use, or the true model would replay its own noise.
+    own_seed = derived_seed(seed, "simulation")
     for condition, people in names.items():
         schedule = realise(study, condition, checked_seed(seed), len(people))
         rng = np.random.default_rng(derived_seed(seed, condition, "responses"))
-        seeds, step = participant_seeds(seed, people), _TRIALS_AT_ONCE // lengths[condition] + 1
+        seeds, step = participant_seeds(own_seed, people), _TRIALS_AT_ONCE // lengths[condition] + 1
         for first in range(0, len(people), step):
             some = Schedule(*(array[first : first + step] for array in schedule))
             run = _Run(study, study.plans[condition], model, some, seeds[first : first + step])
@@ -138,7 +140,7 @@ def _until_criterion(plan: Plan, right: Flags, task: Any) -> Flags:
     shape, needed = (len(right), plan.phase.blocks, -1), plan.phase.criterion.blocks
     asked = (task == _CLASSIFY).reshape(shape)
     passed = (right.reshape(shape) & asked).sum(2) / asked.sum(2) >= plan.phase.criterion.accuracy
-    met = np.lib.stride_tricks.sliding_window_view(passed, needed, axis=1).all(axis=2)
+    met: Any = np.lib.stride_tricks.sliding_window_view(passed, needed, axis=1).all(axis=2)
     blocks = np.where(met.any(axis=1), met.argmax(axis=1) + needed, plan.phase.blocks)
     return np.arange(plan.length) < blocks[:, None] * plan.block_length
 

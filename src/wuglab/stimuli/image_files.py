@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
 
+from wuglab import limits
 from wuglab.errors import InputError
 
-_LONGEST_SIDE = 4096
 # Pillow hands some other formats to outside programs, and a study may come from a stranger.
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 
@@ -21,7 +21,7 @@ def read_image(path: Path, place: str) -> Image.Image:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(path, formats=_FORMATS)
         with image:
-            if max(image.size) <= _LONGEST_SIDE:
+            if max(image.size) <= limits.IMAGE_SIDE:
                 return _as_rgba(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError:
         pass
@@ -35,7 +35,7 @@ def read_image(path: Path, place: str) -> Image.Image:
             f"{place}: cannot read {path.name}: {cause}. Save the picture as PNG or JPEG."
         ) from None
     raise InputError(
-        f"{place}: {path.name} is too large. Scale it down to {_LONGEST_SIDE:,} pixels a side."
+        f"{place}: {path.name} is too large. Scale it down to {limits.IMAGE_SIDE:,} pixels a side."
     )
 
 

@@ -8,6 +8,7 @@ from PIL import Image
 from pydantic import Field
 from scipy.spatial import KDTree
 
+from wuglab import limits
 from wuglab.data.arrays import Floats
 from wuglab.data.feature_table import inside, read_feature_table
 from wuglab.data.space import Space
@@ -15,7 +16,6 @@ from wuglab.errors import InputError
 from wuglab.stimuli.base import Stimulus
 from wuglab.stimuli.image_files import measure, read_image
 
-_ALL_PIXELS = 500_000_000  # 2 GB, if all are drawn at once
 _ROUNDING = 1e-9  # of a feature's range: a grid's 0.30000000000000004 is the table's 0.3
 
 
@@ -53,10 +53,11 @@ class Images(Stimulus):
 
     def _canvas(self, listing: _Listing) -> tuple[int, int]:
         width, height = map(max, zip(*(measure(*file) for file in listing.files), strict=True))
-        if width * height * len(listing.files) > _ALL_PIXELS:
+        if width * height * len(listing.files) > limits.IMAGE_PIXELS:
             raise InputError(
                 f"stimulus.table lists {len(listing.files):,} pictures of up to {width} by "
-                f"{height} pixels; the limit is {_ALL_PIXELS:,} pixels in all. Scale them down."
+                f"{height} pixels; the limit is {limits.IMAGE_PIXELS:,} pixels in all. Scale them "
+                "down."
             )
         return width, height
 
