@@ -22,9 +22,8 @@ def listed(names: Iterable[object], most: int = 20) -> str:
 def suggestion(name: object, known: Iterable[object]) -> str:
     """The end of a message about an unknown name: the nearest known one, then all of them."""
     texts = [str(option) for option in known]
-    close = get_close_matches(str(name), texts, n=1) or [
-        t for t in texts if t.startswith(str(name) or "?")
-    ]
+    close = get_close_matches(str(name), texts, n=1)
+    close += [text for text in texts if name and text.startswith(str(name))]
     guess = f"Did you mean '{close[0]}'? " if close else ""
     return f"{guess}Choose from: {listed(texts)}."
 

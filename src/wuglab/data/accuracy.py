@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wuglab.data.layout import Layout, ReadOptions
-from wuglab.data.reading import required_names, trial_order
+from wuglab.data.ordering import required_names, trial_order
 from wuglab.data.rows import Rows, Sources
 from wuglab.errors import InputError, listed
 

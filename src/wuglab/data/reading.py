@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from wuglab import limits
-from wuglab.data.arrays import NO_RESPONSE, Flags, Floats, Integers
-from wuglab.data.layout import ROLES, TASKS, Layout, ReadOptions, is_standard_feature
+from wuglab.data.answers import categories_of, only_on, reasons_unscored, respelled
+from wuglab.data.arrays import Floats
+from wuglab.data.layout import ROLES, Layout, ReadOptions, is_standard_feature
 from wuglab.data.names import Names, key
+from wuglab.data.ordering import check_participants, refuse_merged_ids, required_names, trial_order
 from wuglab.data.rows import FILE, Rows, Sources
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Feature, Space
@@ -19,9 +21,6 @@ from wuglab.errors import InputError, listed, suggestion
 _LIKE_PARTICIPANT = re.compile(
     r"(subj|participant|ppt|worker|prolific|person|observer|listener).*|(p|s|sub|pp|user)_?(id)?|id"
 )
-# With fewer responses than this, a label that nobody gave back is no sign of a mistake.
-_ENOUGH_RESPONSES = 50
-_RARELY = 20  # times rarer among the responses than among the labels
 
 
 def read_trials(
@@ -37,19 +36,19 @@ def read_trials(
     _drop_other_rows(rows, feature_names, columns)
 
     participants = required_names(rows, columns, "participant")
-    _refuse_merged_ids(rows, columns)
+    refuse_merged_ids(rows, columns)
     conditions = rows.names(columns["condition"])
     order, trial_numbers = trial_order(rows, columns, participants)
     starts = np.append(0, np.cumsum(np.bincount(participants.codes)))
-    _check_participants(rows, participants, conditions, order, starts)
+    check_participants(rows, participants, conditions, order, starts)
 
     shown = rows.passing(layout.labeled_when)
-    labels = _only(rows.names(columns["label"], valid=layout.categories), shown)
+    labels = only_on(rows.names(columns["label"], valid=layout.categories), shown)
     answers = rows.names(columns["response"], valid=layout.categories)
-    unscored = _unscored(rows, columns, answers)
+    unscored = reasons_unscored(rows, columns, answers)
     scored = unscored.isna().to_numpy()
-    responses = _only(answers, scored)
-    categories = _categories(rows, labels, responses)
+    responses = only_on(answers, scored)
+    categories = categories_of(rows, labels, responses)
     labels, responses = labels.among(categories), responses.among(categories)
     features, values = zip(*(_feature(rows, name) for name in feature_names), strict=True)
     space = Space(features, tuple(categories))
@@ -61,7 +60,7 @@ def read_trials(
         **({"phase": rows.names(columns["phase"]).column()} if columns["phase"] else {}),
         **{f.name: _feature_column(f, v) for f, v in zip(features, values, strict=True)},
         "label": labels.column(),
-        "response": _respelled(answers, categories).column(),
+        "response": respelled(answers, categories).column(),
     }
     table |= {
         role: rows.names(columns[role], valid=layout.categories).column()
@@ -171,153 +170,6 @@ def _drop_other_rows(rows: Rows, features: list[str], columns: dict[str, list[st
     if not len(rows):
         reasons = "".join(f" {count:,} rows: {reason}." for reason, count in rows.dropped.items())
         raise InputError(f"There are no trials in {listed(rows.read)}.{reasons}")
-
-
-def required_names(rows: Rows, columns: dict[str, list[str]], role: str) -> Names:
-    for column in columns[role]:
-        names = rows.names([column])
-        _refuse_empty(rows, names.codes < 0, column)
-    return names if len(columns[role]) == 1 else rows.names(columns[role])
-
-
-def _refuse_merged_ids(rows: Rows, columns: dict[str, list[str]]) -> None:
-    """`1.1` and `1.10` are two people. `ab` and `AB` are one only if trial numbers bear it out."""
-    for column in columns["participant"]:
-        seen: dict[str, str] = {}
-        for cell in rows.cells(column).unique():
-            text = re.sub(r"[.,]0+$", "", str(cell).strip())
-            other = seen.setdefault(key(cell), text)
-            if other != text and (not columns["trial"] or other.casefold() != text.casefold()):
-                raise InputError(
-                    f"The {column} ids '{other}' and '{text}' could be one person or two. Spell "
-                    "them the same, or make them clearly different."
-                )
-
-
-def _refuse_empty(rows: Rows, empty: Flags, column: str) -> None:
-    if empty.any():
-        raise InputError(
-            f"{rows.place(empty.argmax())} has no {column}. Fill it in, or leave such rows out "
-            f"with --where '{column}!='."
-        )
-
-
-def trial_order(
-    rows: Rows, columns: dict[str, list[str]], participants: Names
-) -> tuple[Integers, Any]:
-    """The rows by participant and trial, and each row's trial number."""
-    way_out = "Name the columns that number the trials with --columns trial=COLUMN."
-    numbers = [rows.numbers(column, way_out) for column in columns["trial"]]
-    for column, values in zip(columns["trial"], numbers, strict=True):
-        _refuse_empty(rows, np.isnan(values), column)
-    keys = np.array([*reversed(numbers), participants.codes])
-    order = np.lexsort(keys)
-    repeated = (np.diff(keys[:, order]) == 0).all(axis=0)
-    if not numbers:
-        repeated &= np.diff(rows.origins()["source"].cat.codes.to_numpy()[order]) != 0
-    if repeated.any():
-        first, second = order[repeated.argmax() :][:2]
-        person = "+".join(columns["participant"])
-        clash = "has the same trial twice" if numbers else "is in two files with no trial numbers"
-        raise InputError(
-            f"Participant {participants.names[participants.codes[first]]} {clash}: "
-            f"{rows.place(first)} and {rows.place(second)}. Remove duplicate trials. If ids are "
-            f"reused, use --columns participant={FILE}+{person} or participant=condition+{person}; "
-            "if numbers restart in each block, --columns trial=block+trial."
-        )
-    if len(numbers) == 1:
-        whole = (numbers[0] % 1 == 0).all() and np.abs(numbers[0]).max() < 2**53
-        return order, numbers[0].astype(np.int64) if whole else numbers[0]
-    people = participants.codes[order]
-    return order, (np.arange(len(order)) - np.searchsorted(people, people) + 1)[np.argsort(order)]
-
-
-def _check_participants(
-    rows: Rows, participants: Names, conditions: Names, order: Integers, starts: Integers
-) -> None:
-    lengths = np.diff(starts)
-    if lengths.max() > limits.TRIALS_PER_PARTICIPANT:
-        raise InputError(
-            f"Participant {participants.names[lengths.argmax()]} has {lengths.max():,} trials; the "
-            f"limit is {limits.TRIALS_PER_PARTICIPANT:,}. Check --columns participant=COLUMN."
-        )
-    changes = (np.diff(conditions.codes[order]) != 0) & (np.diff(participants.codes[order]) == 0)
-    if changes.any():
-        pair = order[changes.argmax() :][:2]
-        row, (before, after) = pair[1], np.array([*conditions.names, ""])[conditions.codes[pair]]
-        raise InputError(
-            f"{rows.place(row)}: participant {participants.names[participants.codes[row]]} changes "
-            f"condition, from '{before}' to '{after}'. If ids are reused, use "
-            "--columns participant=condition+participant. If one "
-            "person had several conditions, use --columns condition=,phase=condition."
-        )
-
-
-def _only(names: Names, wanted: Flags) -> Names:
-    """The other rows become empty, and names that only they had go."""
-    codes = np.where(wanted, names.codes, NO_RESPONSE)
-    used = np.bincount(codes + 1, minlength=len(names.names) + 1)[1:]
-    return Names(codes, names.names).among([names.names[code] for code in np.flatnonzero(used)])
-
-
-def _respelled(found: Names, categories: list[str]) -> Names:
-    spellings = {key(name): name for name in categories}
-    return Names(found.codes, [spellings.get(key(name), name) for name in found.names])
-
-
-def _unscored(rows: Rows, columns: dict[str, list[str]], answers: Names) -> pd.Series:
-    """Why each row is not scored, if it is not."""
-    tasks = rows.names(columns["task"], valid=())
-    known = tasks.among(list(TASKS)).codes
-    unknown = (tasks.codes >= 0) & (known < 0)
-    if unknown.any():
-        raise InputError(
-            f"{rows.place(unknown.argmax())}: the task '{tasks.names[tasks.codes[unknown][0]]}' is "
-            f"not one of {listed(TASKS)}. If that column means something else, add --columns task= "
-            "and pick the trials to score with --score-when."
-        )
-    reasons = {
-        "not a classification trial": known > TASKS.index("classify"),
-        f"left out by {listed(rows.layout.score_when)}": ~rows.passing(rows.layout.score_when),
-        "no response": answers.codes < 0,
-    }
-    codes = np.select(list(reasons.values()), range(len(reasons)), -1)
-    return pd.Series(Names(codes, list(reasons)).column())
-
-
-def _categories(rows: Rows, labels: Names, responses: Names) -> list[str]:
-    given = rows.layout.categories
-    categories = given or (labels.names if len(labels.names) > 1 else responses.names)
-    categories = categories or labels.names
-    for role, found, way_out in (
-        ("label", labels, "If it stands for no label, use --labeled-when 'COLUMN!=VALUE'."),
-        ("response", responses, "If it stands for no answer, use --score-when 'COLUMN!=VALUE'."),
-    ):
-        stray = (found.codes >= 0) & (found.among(categories).codes < 0)
-        if stray.any():
-            raise InputError(
-                f"{rows.place(stray.argmax())}: the {role} '{found.names[found.codes[stray][0]]}' "
-                f"is not one of the categories ({listed(categories)}). Labels and responses must "
-                f"use the same names. {way_out} If it is a category, list all with --categories."
-            )
-    shown, chosen = (
-        np.bincount(found.among(categories).codes + 1, minlength=len(categories) + 1)[1:]
-        for found in (labels, responses)
-    )
-    unanswered = chosen * shown.sum() * _RARELY < shown * chosen.sum()
-    if (
-        not given
-        and (chosen > 0).sum() > 1
-        and chosen.sum() >= _ENOUGH_RESPONSES
-        and unanswered.any()
-    ):
-        stray = labels.among(categories).codes == unanswered.argmax()
-        raise InputError(
-            f"{rows.place(stray.argmax())}: the label '{categories[unanswered.argmax()]}' is "
-            "almost never a response. If it stands for no label, use --labeled-when "
-            "'COLUMN!=VALUE'. If it is a category, list all with --categories."
-        )
-    return categories
 
 
 def _feature(rows: Rows, name: str) -> tuple[Feature, Floats]:

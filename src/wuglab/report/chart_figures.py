@@ -59,7 +59,8 @@ def _draw(area: Axes, series: Series, colour: str) -> None:
             area.errorbar(x, y, series.margin, fmt="o", ms=4, lw=1.2, color=colour)
         case "dots":
             many = len(x) > _MOST_DOTS_AS_SHAPES
-            area.plot(x, y, "o", ms=2.8, mew=0, alpha=0.55, color=colour, rasterized=many)
+            size = 4 if series.label else 2.8
+            area.plot(x, y, "o", ms=size, mew=0, alpha=0.55, color=colour, rasterized=many)
         case "bars":
             area.bar(x, y, color=colour)
         case "vertical":

@@ -1,0 +1,83 @@
+"""Labels and responses: which are scored, and which categories they name."""
+
+import numpy as np
+import pandas as pd
+
+from wuglab.data.arrays import NO_RESPONSE, Flags
+from wuglab.data.layout import TASKS
+from wuglab.data.names import Names, key
+from wuglab.data.rows import Rows
+from wuglab.errors import InputError, listed
+
+# With fewer responses than this, a label that nobody gave back is no sign of a mistake.
+_ENOUGH_RESPONSES = 50
+
+
+_RARELY = 20  # times rarer among the responses than among the labels
+
+
+def only_on(names: Names, wanted: Flags) -> Names:
+    """The other rows become empty, and names that only they had go."""
+    codes = np.where(wanted, names.codes, NO_RESPONSE)
+    used = np.bincount(codes + 1, minlength=len(names.names) + 1)[1:]
+    return Names(codes, names.names).among([names.names[code] for code in np.flatnonzero(used)])
+
+
+def respelled(found: Names, categories: list[str]) -> Names:
+    spellings = {key(name): name for name in categories}
+    return Names(found.codes, [spellings.get(key(name), name) for name in found.names])
+
+
+def reasons_unscored(rows: Rows, columns: dict[str, list[str]], answers: Names) -> pd.Series:
+    """Why each row is not scored, if it is not."""
+    tasks = rows.names(columns["task"], valid=())
+    known = tasks.among(list(TASKS)).codes
+    unknown = (tasks.codes >= 0) & (known < 0)
+    if unknown.any():
+        raise InputError(
+            f"{rows.place(unknown.argmax())}: the task '{tasks.names[tasks.codes[unknown][0]]}' is "
+            f"not one of {listed(TASKS)}. If that column means something else, add --columns task= "
+            "and pick the trials to score with --score-when."
+        )
+    reasons = {
+        "not a classification trial": known > TASKS.index("classify"),
+        f"left out by {listed(rows.layout.score_when)}": ~rows.passing(rows.layout.score_when),
+        "no response": answers.codes < 0,
+    }
+    codes = np.select(list(reasons.values()), range(len(reasons)), -1)
+    return pd.Series(Names(codes, list(reasons)).column())
+
+
+def categories_of(rows: Rows, labels: Names, responses: Names) -> list[str]:
+    given = rows.layout.categories
+    categories = given or (labels.names if len(labels.names) > 1 else responses.names)
+    categories = categories or labels.names
+    for role, found, way_out in (
+        ("label", labels, "If it stands for no label, use --labeled-when 'COLUMN!=VALUE'."),
+        ("response", responses, "If it stands for no answer, use --score-when 'COLUMN!=VALUE'."),
+    ):
+        stray = (found.codes >= 0) & (found.among(categories).codes < 0)
+        if stray.any():
+            raise InputError(
+                f"{rows.place(stray.argmax())}: the {role} '{found.names[found.codes[stray][0]]}' "
+                f"is not one of the categories ({listed(categories)}). Labels and responses must "
+                f"use the same names. {way_out} If it is a category, list all with --categories."
+            )
+    shown, chosen = (
+        np.bincount(found.among(categories).codes + 1, minlength=len(categories) + 1)[1:]
+        for found in (labels, responses)
+    )
+    unanswered = chosen * shown.sum() * _RARELY < shown * chosen.sum()
+    if (
+        not given
+        and (chosen > 0).sum() > 1
+        and chosen.sum() >= _ENOUGH_RESPONSES
+        and unanswered.any()
+    ):
+        stray = labels.among(categories).codes == unanswered.argmax()
+        raise InputError(
+            f"{rows.place(stray.argmax())}: the label '{categories[unanswered.argmax()]}' is "
+            "almost never a response. If it stands for no label, use --labeled-when "
+            "'COLUMN!=VALUE'. If it is a category, list all with --categories."
+        )
+    return categories
