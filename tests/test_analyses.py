@@ -228,3 +228,83 @@ def test_analyze_on_partial_or_foreign_data():
         wuglab.analyze("distribution-shift", trials)
     with pytest.raises(InputError, match="--columns phase=COLUMN"):
         wuglab.analyze("test-item-order", trials.drop(columns="phase"))
+
+
+@pytest.mark.parametrize("lost", ["response", "row"])
+def test_missed_trials_do_not_change_which_model_agrees(lost):
+    spec = "mixture(decision=boundary, block=200, lapse=0.2)"
+    trials = wuglab.simulate("category-shift", spec, 10, seed=1)
+    kept = np.random.default_rng(0).random(len(trials)) > 0.02
+    trials = (
+        trials[kept] if lost == "row" else trials.assign(response=trials["response"].where(kept))
+    )
+    best = wuglab.analyze("category-shift", trials).tables["agreement-means"].iloc[0]
+    assert (best["model"], best["best_for"]) == ("SSL", 10)
+    assert best["agreement"] == pytest.approx(0.9, abs=0.03)
+
+
+def learning_study(**keys):
+    items = {"uniform": True, "count": 20}
+    phases = {
+        "first": {"items": items, "feedback": 0.5},
+        "pause": {"items": {"uniform": True, "count": 200}, "task": "one-back", "repeats": 0.1},
+        "second": {"items": [items, {"values": [0.5], "category": "B"}], "feedback": 0.5},
+    }
+    conditions = {"paused": {}, "straight": {"sequence": ["first", "second"]}}
+    return wuglab.Study(
+        categories=["A", "B"],
+        features={"x": [0, 10]},
+        truth={"boundary": 4},
+        **{"phases": phases, "conditions": conditions, **keys},
+    )
+
+
+def test_learning_time_is_the_trials_presented_in_its_phases():
+    trials = wuglab.simulate(learning_study(), "exemplar(unlabeled=ignore, lapse=0.2)", 20)
+    trials.loc[(trials["trial"] == 1) & (trials["condition"] == "paused"), "response"] = None
+    fit = wuglab.learning_curves(trials, phases=["first", "second"])
+    assert (fit.first_trial, fit.last_trial) == (1, 41)
+    assert (fit.contrasts["p"] > 0.01).all()
+
+
+def test_the_study_supplies_a_missing_truth_column():
+    study = learning_study(analyses=[])
+    trials = wuglab.simulate(study, "exemplar", 4)
+    whole, bare = (
+        wuglab.analyze(study, t).tables["overview"] for t in (trials, trials.drop(columns="truth"))
+    )
+    pd.testing.assert_frame_equal(bare, whole)
+    assert whole["with_a_right_answer"].equals(whole["responses"])
+
+
+def test_conditions_with_different_phases_all_stay_in_the_anova():
+    study = learning_study(
+        conditions={"both": {}, "one": {"sequence": ["second"]}}, analyses=[{"kind": "boundaries"}]
+    )
+    report = wuglab.analyze(study, wuglab.simulate(study, "exemplar", 5))
+    assert report.tables["boundary-anova"][["effect", "error_df"]].to_numpy().tolist() == [
+        ["condition", 8]
+    ]
+    assert report.tables["boundary-changes"]["condition"].tolist() == ["both"]
+    assert "not every condition has: first" in repr(report)
+
+
+def test_drop_outs_and_swapped_keys_are_named():
+    trials = wuglab.simulate("distribution-shift", "rational", 4)
+    swapped = trials["participant"] == "R-shift-2"
+    trials.loc[swapped, "response"] = (
+        trials.loc[swapped, "response"].astype(str).map({"A": "B", "B": "A"})
+    )
+    quit_early = (trials["participant"] == "L-shift-1") & (trials["trial"] > 797)
+    report = wuglab.analyze("distribution-shift", trials[~quit_early])
+    assert "swapped the responses: R-shift-2." in repr(report)
+    assert ": L-shift-1 in late." in repr(report)
+    assert report.tables["boundary-anova"]["error_df"].tolist() == [5, 5, 5]
+
+
+def test_repeated_slider_settings_are_one_observation():
+    trials = wuglab.simulate("social-categories", "rational", 3)
+    twice = pd.concat([trials, trials[trials["task"] == "slider"]])
+    pd.testing.assert_frame_equal(
+        *(wuglab.analyze("social-categories", t).tables["slider-means"] for t in (trials, twice))
+    )

@@ -58,9 +58,10 @@ def test_exposure_sets_the_rational_models_errors():
     table = wuglab.simulate("prior-exposure", "rational(concentration=5)", 100, probabilities=True)
     rows = table[table["phase"] == "learning"]
     errors = rows["p_B"].where(rows["truth"] == "A", rows["p_A"]).groupby(rows["condition"]).mean()
-    assert errors[["trough", "uniform", "peak"]].tolist() == pytest.approx(
-        [0.19, 0.24, 0.29], abs=0.015
-    )
+    errors, reference = errors[["trough", "uniform", "peak"]], [0.19, 0.24, 0.29]
+    # The one sample of labeled items moves all three together.
+    assert errors.tolist() == pytest.approx(reference, abs=0.035)
+    assert np.diff(errors) == pytest.approx(np.diff(reference), abs=0.015)
 
 
 @pytest.mark.parametrize("sample", [0, 1, 2])

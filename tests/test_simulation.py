@@ -68,7 +68,7 @@ def test_mixtures_in_two_dimensions():
     covariance = [[1, 0.6], [0.6, 0.5]]
     mixture = [
         {"mean": [5, 5], "covariance": covariance, "weight": 3, "category": "A"},
-        {"mean": [0, 8], "sd": [2, 0.1], "category": "B"},
+        {"mean": [0, 8], "sd": [2, 0.1], "weight": 1, "category": "B"},
     ]
     plane = study(
         {"items": {"mixture": mixture, "count": 40}}, features={"x": [0, 10], "y": [0, 10]}
@@ -119,14 +119,10 @@ def test_truth_by_nearest_centre_scales_each_feature():
     assert shown(phase, column="truth", **keys)[0].tolist() == ["B", "A"]
 
 
-@given(
-    share=st.floats(0, 0.9),
-    distinct=st.integers(2, 30),
-    order=st.sampled_from(["shuffled", "ascending"]),
-)
-def test_one_back_has_exactly_its_share_of_repeats(share, distinct, order):
+@given(share=st.floats(0.02, 0.9), distinct=st.integers(2, 60))
+def test_one_back_has_exactly_its_share_of_repeats(share, distinct):
     items = {"grid": True, "count": distinct, "repeat": 60 // distinct}
-    phase = {"task": "one-back", "repeats": share, "items": items, "order": order, "feedback": True}
+    phase = {"task": "one-back", "repeats": share, "items": items, "feedback": True}
     table = wuglab.simulate(study(phase), "static", 5)
     x = wide(table)
     same = x[:, 1:] == x[:, :-1]
@@ -155,6 +151,46 @@ def test_training_stops_at_the_criterion_and_teaches_no_further(in_a_row):
         assert_allclose(rows["p_B"], baselines.exemplar(rows["x"].to_numpy(), labels, 2))
         lengths.add(len(met))
     assert len(lengths) > 2
+
+
+def test_one_back_keeps_the_items_shares_and_order():
+    def one_back(items, **keys):
+        return shown({"task": "one-back", "repeats": 0.1, "items": items, **keys}, people=200)
+
+    uneven = one_back([{"values": [1], "repeat": 40}, {"values": [6, 7, 8], "repeat": 20}])
+    assert (uneven == 1).mean() == pytest.approx(0.4, abs=0.02)
+    assert (np.diff(one_back({"uniform": True, "count": 50}, order="ascending")) >= 0).all()
+    with pytest.raises(InputError, match="over half"):
+        one_back([{"values": [1], "repeat": 80}, {"values": [8, 9], "repeat": 10}])
+    with pytest.raises(InputError, match="shuffled, interleaved"):
+        one_back({"values": [1, 3, 5], "repeat": 4}, order="ascending")
+
+
+@pytest.mark.parametrize(
+    ("levels", "truth", "expected"),
+    [
+        ([1, 2, 3, 4], {"boundary": 2.5}, {"1": "A", "2": "A", "3": "B", "4": "B"}),
+        ([10, 1, 7, 2], {"centres": {"A": 1, "B": 10}}, {"1": "A", "2": "A", "7": "B", "10": "B"}),
+        ([1, 0], {"centres": {"A": 0, "B": 1}}, {"0": "A", "1": "B"}),
+        (["red", "blue"], {"centres": {"A": "blue", "B": "red"}}, {"red": "B", "blue": "A"}),
+    ],
+)
+def test_truth_and_order_use_levels_as_written(levels, truth, expected):
+    phase = {"items": {"grid": True}, "order": "ascending", "feedback": True}
+    table = wuglab.simulate(
+        study(phase, features={"x": {"levels": levels}}, truth=truth), "rational", 1
+    )
+    assert list(zip(table["x"], table["label"], strict=True)) == list(expected.items())
+
+
+def test_a_shared_set_is_the_same_wherever_a_condition_puts_it():
+    shared = {"uniform": True, "count": 4, "draw": "once"}
+    conditions = {
+        "a": {},
+        "b": {"phases": {"p1": {"items": [{"values": [5]}, shared], "order": "fixed"}}},
+    }
+    base = {"items": [shared, {"values": [5]}], "order": "converging", "towards": 3}
+    assert_array_equal(*np.sort(shown(base, people=1, conditions=conditions)))
 
 
 def test_responses_follow_their_probabilities():

@@ -1,6 +1,7 @@
 """A study's analyses of where people put the boundary."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from wuglab.analysis.findings import SHARES, Chart, Finding, Panel, Series, Tabl
 from wuglab.analysis.psychometric import disagreement_range, fit_curves
 from wuglab.analysis.significance import anova, holm, log_odds_ratio, pairwise
 from wuglab.data.space import Feature, Space
-from wuglab.errors import InputError
+from wuglab.errors import InputError, listed
 
 PER_PERSON = ["participant", "condition", "phase"]
 
@@ -35,7 +36,13 @@ def boundaries_finding(
             f"{(~table['crosses']).sum()} of {len(table)} curves do not cross among the items "
             "shown. Their boundaries are set to the end of those items."
         )
-    tests, said = _tests(table, "boundary", "phase", "boundary")
+    if table["reversed"].any():
+        sentences.append(
+            f"These participants have a curve that runs against the others', and may have swapped "
+            f"the responses: {listed(table.loc[table['reversed'], 'participant'].unique())}. They "
+            "are kept; --where 'participant!=ID' leaves one out."
+        )
+    tests, said = _tests(table)
     panels = [
         _curves_panel(str(phase), own, space, feature)
         for phase, own in rows.groupby("phase", observed=True)
@@ -64,7 +71,7 @@ def disagreement_finding(
     rows: pd.DataFrame, space: Space, feature: Feature, at: float | None
 ) -> Finding:
     ranges, x = disagreement_range(rows, feature.name), rows[feature.name]
-    first, second = rows["condition"].cat.categories
+    first, second = rows["condition"].cat.remove_unused_categories().cat.categories
     stretches = " and ".join(f"from {low:.3g} to {high:.3g}" for low, high in ranges.to_numpy())
     sentences = [
         f"By their pooled curves, the majorities in {first} and {second} "
@@ -98,7 +105,11 @@ def disagreement_finding(
 def sliders_finding(rows: pd.DataFrame) -> Finding:
     asked = rows["phase"].astype(str) + (" " + rows["truth"]).str.rstrip()
     rows = rows.assign(judgement=pd.Categorical(asked, asked.unique()))
-    given = rows.dropna(subset="value")
+    # Several settings by one person are one observation.
+    cells = rows.dropna(subset="value").groupby(
+        ["participant", "condition", "judgement"], observed=True
+    )
+    given = cells["value"].mean().reset_index()
     sentences = [
         f"{count} of the '{name}' judgements are empty, and are left out."
         for name, count in rows["value"].isna().groupby(rows["phase"], observed=True).sum().items()
@@ -138,16 +149,28 @@ def _curves_panel(title: str, rows: pd.DataFrame, space: Space, feature: Feature
     return Panel(title, series, feature.name, f"Share of {space.categories[1]}", SHARES)
 
 
-def _tests(
-    table: pd.DataFrame, value: str, within: str, name: str
-) -> tuple[list[Table], list[str]]:
-    complete = table.groupby("participant")[within].transform("size") == table[within].nunique()
-    kept, tables, sentences = table[complete], _between(table, value, within, name), []
-    if not complete.all():
-        lacking = table.loc[~complete, "participant"].nunique()
-        sentences.append(f"The ANOVA leaves out {lacking} participants who lack a {within}.")
+def _tests(table: pd.DataFrame) -> tuple[list[Table], list[str]]:
+    tables, sentences = _between(table, "boundary", "phase", "boundary"), []
+    changes = {
+        condition: pairwise(complete, "boundary", within="phase")
+        for condition, own in table.groupby("condition", observed=True)
+        if (complete := _with_every_phase(own))["phase"].nunique() > 1
+    }
+    if changes:
+        caption = "Between phases: paired t tests, Holm-corrected over the table"
+        tables.append(Table("boundary-changes", caption, _family(changes, "condition")))
+
+    in_all = table.groupby("phase", observed=True)["condition"].transform("nunique")
+    shared = table[in_all == table["condition"].nunique()]
+    kept = _with_every_phase(shared)
+    if len(shared) < len(table):
+        phases = listed(table.drop(shared.index)["phase"].unique())
+        sentences.append(f"The ANOVA leaves out phases that not every condition has: {phases}.")
+    if len(kept) < len(shared):
+        people = listed(shared.drop(kept.index)["participant"].unique())
+        sentences.append(f"The ANOVA leaves out participants who lack a phase: {people}.")
     try:
-        effects = anova(kept, value, within=within, between="condition")
+        effects = anova(kept, "boundary", within="phase", between="condition")
     except InputError as error:
         return tables, [*sentences, f"There is no ANOVA. {error}"]
     last = effects.iloc[-1]
@@ -156,25 +179,14 @@ def _tests(
             f"Effect of {last['effect']}: F({last['df']}, {last['error_df']}) = {last['F']:.2f}, "
             f"{p_text(last['p_corrected'])}."
         )
-    if table[within].nunique() > 1:
-        tests = _family(
-            {
-                c: pairwise(own, value, within=within)
-                for c, own in kept.groupby("condition", observed=True)
-            },
-            "condition",
-        )
-        tables.append(
-            Table(
-                f"{name}-changes",
-                f"Between {within}s: paired t tests, Holm-corrected over the table",
-                tests,
-            )
-        )
-    return [
-        Table(f"{name}-anova", "ANOVA; p_corrected is Greenhouse and Geisser's", effects),
-        *tables,
-    ], sentences
+    caption = "ANOVA; the corrected p is Greenhouse and Geisser's"
+    return [Table("boundary-anova", caption, effects), *tables], sentences
+
+
+def _with_every_phase(table: pd.DataFrame) -> pd.DataFrame:
+    return table[
+        table.groupby("participant")["phase"].transform("size") == table["phase"].nunique()
+    ]
 
 
 def _between(table: pd.DataFrame, value: str, within: str, name: str) -> list[Table]:
@@ -193,6 +205,6 @@ def _between(table: pd.DataFrame, value: str, within: str, name: str) -> list[Ta
     ]
 
 
-def _family(tests: dict[object, pd.DataFrame], name: str) -> pd.DataFrame:
+def _family(tests: dict[Any, pd.DataFrame], name: str) -> pd.DataFrame:
     table = pd.concat(tests, names=[name, None]).reset_index(0).reset_index(drop=True)
     return table.assign(p_holm=holm(table["p"].to_numpy(float)))

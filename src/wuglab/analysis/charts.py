@@ -29,7 +29,7 @@ def strip_panel(title: str, rows: pd.DataFrame, value: str, along: str, y_label:
     groups, series = rows.groupby("condition", observed=True), []
     for place, (name, own) in enumerate(groups):
         shift = (place - (len(groups) - 1) / 2) * 0.6 / len(groups)
-        x = pd.Series(pd.Categorical(own[along], levels).codes + shift, own.index)
+        x = pd.Series(pd.Index(levels).get_indexer(pd.Index(own[along])) + shift, own.index)
         cells = own[value].groupby(x)
         means, margin = cells.mean(), interval_margin(cells)
         spread = np.linspace(-0.1, 0.1, len(own)) / len(groups)

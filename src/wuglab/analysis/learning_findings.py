@@ -24,9 +24,10 @@ def agreement_finding(
     table = agreement_table(trials, rows, models, last, seed)
     summary, people = agreement_summary(table), table["participant"].nunique()
     tied = summary["model"][choices(summary[["agreement"]].to_numpy().T)[0] > 0]
-    scope = f"each participant's last {last} responses" if last else "the responses"
+    scope = f"each participant's last {last} trials" if last else "all trials"
     sentences = [
-        f"Agreement is the share of {scope} that match a model's likeliest category. The highest "
+        f"Agreement is the share of responses, on {scope}, that match a model's likeliest "
+        "category. The highest "
         f"mean is {summary['agreement'][0]:.3f}, for {listed(tied)}."
     ]
     tables = [
@@ -77,13 +78,18 @@ def agreement_finding(
 
 
 def learning_finding(rows: pd.DataFrame, name: str = "learning") -> Finding:
-    rows = accuracy_rows(rows)
+    responses, rows = (rows["response"] >= 0).sum(), accuracy_rows(rows)
     fit = fit_learning_curves(rows)
     sentences = [
         "A logistic mixed model gives each condition a start and a speed, in log odds of a right "
         "answer, and lets both vary between participants. Speed is the gain from the first trial "
         "to the last, and midway is the level halfway through."
     ]
+    if len(rows) < responses:
+        sentences.append(
+            f"{responses - len(rows):,} of {responses:,} responses are left out, since the table "
+            "has no label or truth for them."
+        )
     if not fit.converged:
         sentences.append("The fit did not converge, so do not rely on these tests.")
     if fit.singular:
@@ -118,17 +124,17 @@ def modelled_learning_findings(
 ) -> list[Finding]:
     """Gibson 2015, section 7.2: the model that agrees best goes through the same analysis."""
     choosing = agreement_finding(trials, rows, models, last, seed)
-    best = choosing.tables[1].rows["model"][0]
-    likeliest = choices(response_probabilities(models[best], trials, seed)[rows.index])
+    best = models[choosing.tables[1].rows["model"][0]]
+    return [choosing, model_learning_finding(trials, rows, best, seed)]
+
+
+def model_learning_finding(trials: Trials, rows: pd.DataFrame, model: Model, seed: int) -> Finding:
+    likeliest = choices(response_probabilities(model, trials, seed)[rows.index])
     luck = np.random.default_rng(derived_seed(seed, "ties")).random(len(rows))
     curves = learning_finding(rows.assign(response=responses_at(likeliest, luck)), "model-learning")
     opening = (
-        f"These responses are not participants'. They are the likeliest category under {best}, on "
-        "each participant's own trials."
+        f"These responses are not participants'. They are the likeliest category under {model!r}, "
+        "on each participant's own trials."
     )
-    return [
-        choosing,
-        replace(
-            curves, title="The model's learning curves", sentences=[opening, *curves.sentences[1:]]
-        ),
-    ]
+    sentences = [opening, *curves.sentences[1:]]
+    return replace(curves, title="The model's learning curves", sentences=sentences)

@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from wuglab.analysis.significance import holm
 from wuglab.data.arrays import Floats
+from wuglab.data.trials import answered
 from wuglab.errors import InputError
 
 MEASURES = ("start", "speed", "midway")
@@ -106,17 +107,13 @@ def fit_learning_curves(rows: pd.DataFrame) -> LearningCurves:
     )
 
 
-def accuracy_rows(scored: pd.DataFrame) -> pd.DataFrame:
-    """Trials with a right answer, numbered from each participant's first such.
-
-    One that got no response is left out, and still counts as a trial gone by.
-    """
-    rows = scored[scored["truth"] >= 0]
+def accuracy_rows(presented: pd.DataFrame) -> pd.DataFrame:
+    """Responses that have a right answer. Time counts every presented trial, answered or not."""
+    rows = answered(presented.assign(trial=presented.groupby("participant").cumcount() + 1))
+    rows = rows[rows["truth"] >= 0]
     if rows.empty:
         raise InputError("No scored trial has a label or a truth, so none is right or wrong.")
-    steps = rows.index.to_series()
-    trial = steps - steps.groupby(rows["participant"]).transform("min") + 1
-    return rows.assign(trial=trial, correct=rows["response"] == rows["truth"])
+    return rows.assign(correct=rows["response"] == rows["truth"])
 
 
 def _with_tests(table: pd.DataFrame) -> pd.DataFrame:

@@ -41,7 +41,7 @@ def fit_curves(rows: pd.DataFrame, feature: str, by: list[str]) -> pd.DataFrame:
     offset, slope = _firth(scaled, rows["response"].to_numpy(float), group)
 
     # A flat curve has no direction of its own, and takes that of everyone together.
-    usual = 1 if slope.sum() >= 0 else -1
+    usual = 1 if np.sign(slope).sum() >= 0 else -1
     share = groups["response"].mean().to_numpy()
     crosses = (np.abs(offset) < np.abs(slope)) & (share > 0) & (share < 1)
     crossing = np.divide(-offset, slope, out=-np.sign(offset) * usual, where=crosses)
@@ -49,6 +49,7 @@ def fit_curves(rows: pd.DataFrame, feature: str, by: list[str]) -> pd.DataFrame:
         boundary=middle + reach * crossing,
         slope=slope / np.where(reach, reach, 1),
         crosses=crosses,
+        reversed=crosses & (slope * usual < 0),
         intercept=offset - slope * middle / np.where(reach, reach, 1),
     ).reset_index()
 

@@ -38,7 +38,7 @@ def over_time(trials: Trials, predictions: Mapping[str, Floats]) -> list[Curves]
     starts = trials.sequences.starts
     position = np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts)) + 1.0
     targets = list(_each_category(trials))
-    correct = trials.scored()["truth"].reindex(trials.table.index, fill_value=-1).to_numpy()
+    correct = trials.presented()["truth"].reindex(trials.table.index, fill_value=-1).to_numpy()
     if (correct[trials.responses >= 0] >= 0).mean() > 0.2:
         targets.insert(0, ("Share correct", correct))
     return [

@@ -151,6 +151,8 @@ def _one_row_each(
             raise InputError(f"There is no column '{name}'. {suggestion(name, table.columns)}")
     if not pd.api.types.is_numeric_dtype(table[value]):
         raise InputError(f"The column '{value}' must hold numbers.")
+    if table.empty:
+        raise InputError("There are no observations.")
     keys = [
         table[name] if name else np.zeros(len(table)) for name in (participant, between, within)
     ]

@@ -1,7 +1,7 @@
 """Running the analyses that a study declares."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -20,12 +20,12 @@ from wuglab.analysis.learning_findings import (
     modelled_learning_findings,
 )
 from wuglab.analysis.psychometric import boundary_feature
-from wuglab.data.names import key
-from wuglab.data.trials import Trials, within
+from wuglab.analysis.study_rows import finished, in_study_terms, selected, with_truth
+from wuglab.data.trials import Trials, answered
 from wuglab.design.format import Analysis
 from wuglab.design.mistakes import at
 from wuglab.design.study import Study
-from wuglab.errors import InputError, listed, suggestion
+from wuglab.errors import InputError
 from wuglab.learners.model import Model
 from wuglab.learners.spec import built_in_model
 
@@ -46,21 +46,18 @@ def study_models(study: Study) -> list[dict[str, Model]]:
 
 def study_findings(study: Study, trials: Trials, seed: int) -> list[Finding]:
     """An analysis that these data cannot support says why, and the others still run."""
-    rows = _in_study_terms(study, trials.scored())
-    sliders = _in_study_terms(study, trials.sliders)
-    findings = [
-        _overview(
-            within(
-                rows,
-                condition=_present(rows, "condition", study.plans),
-                phase=_present(rows, "phase", study.file.phases),
-            )
-        )
-    ]
+    rows = with_truth(study, in_study_terms(study, trials.presented()))
+    sliders = in_study_terms(study, trials.sliders)
+    findings = [_overview(selected(answered(rows), study.file.phases, study.plans))]
     for analysis, models in zip(study.analyses, study_models(study), strict=True):
         try:
-            chosen = _selected(sliders if analysis.kind == "sliders" else rows, analysis)
-            findings.extend(_run(analysis, models, trials, chosen, seed))
+            chosen, notes = sliders if analysis.kind == "sliders" else rows, list[str]()
+            chosen = selected(chosen, analysis.phases or (), analysis.conditions or ())
+            # These give one number a person, which a fragment of a phase would distort.
+            if analysis.kind in ("boundaries", "agreement") or analysis.last:
+                chosen, notes = finished(study, chosen)
+            first, *others = _run(analysis, models, trials, chosen, seed)
+            findings += [replace(first, sentences=first.sentences + notes), *others]
         except InputError as error:
             findings.append(Finding(f"Not run: {analysis.kind}", [str(error)]))
     return _distinctly_named(findings)
@@ -73,9 +70,10 @@ def _run(
     match analysis.kind:
         case "boundaries":
             feature = boundary_feature(space, analysis.feature)
-            yield boundaries_finding(rows, space, feature, analysis.at or ())
+            yield boundaries_finding(answered(rows), space, feature, analysis.at or ())
         case "disagreement":
             feature = boundary_feature(space, analysis.feature)
+            rows = answered(rows.groupby("participant").tail(analysis.last or len(rows)))
             yield disagreement_finding(
                 rows, space, feature, analysis.at[0] if analysis.at else None
             )
@@ -89,53 +87,16 @@ def _run(
                 yield from modelled_learning_findings(trials, rows, models, analysis.last, seed)
 
 
-def _in_study_terms(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
-    for column, known in (("condition", study.plans), ("phase", study.file.phases)):
-        spellings = {key(name): name for name in known}
-        if len(known) == 1:
-            spellings |= dict.fromkeys(("", "all"), next(iter(known)))
-        for name in (name for name in rows[column].unique() if key(name) not in spellings):
-            raise InputError(
-                f"The data have no {column} on some rows. Name its column with --columns "
-                f"{column}=COLUMN."
-                if name in ("", "all")
-                else f"The data have the {column} '{name}', and the study {study.name} does not. "
-                f"{suggestion(name, known)} To leave it out, add --where '{column}!={name}'."
-            )
-        names = {name: spellings[key(name)] for name in rows[column].unique()}
-        rows = rows.assign(**{column: rows[column].astype(object).map(names)})
-    return rows
-
-
-def _present(rows: pd.DataFrame, column: str, names: Iterable[str] | None) -> list[str]:
-    there = set(rows[column].unique())
-    return [name for name in names or () if name in there]
-
-
-def _selected(rows: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
-    rows = rows[
-        rows["phase"].isin(analysis.phases or ())
-        & rows["condition"].isin(analysis.conditions or ())
-    ]
-    if rows.empty:
-        raise InputError(f"There are no responses in {listed(analysis.phases or ())}.")
-    return within(
-        rows,
-        phase=_present(rows, "phase", analysis.phases),
-        condition=_present(rows, "condition", analysis.conditions),
-    )
-
-
 def _overview(rows: pd.DataFrame) -> Finding:
     correct = np.where(rows["truth"] >= 0, rows["response"] == rows["truth"], np.nan)
     cells = rows.assign(correct=correct).groupby(["condition", "phase"], observed=True)
     table = cells.agg(
         participants=("participant", "nunique"),
         responses=("response", "size"),
+        with_a_right_answer=("correct", "count"),
         accuracy=("correct", "mean"),
     )
-    caption = "Classification responses; accuracy where there is a right answer"
-    return Finding("Responses", tables=[Table("overview", caption, table.reset_index())])
+    return Finding("Responses", tables=[Table("overview", "Classifications", table.reset_index())])
 
 
 def _distinctly_named(findings: list[Finding]) -> list[Finding]:

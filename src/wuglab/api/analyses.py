@@ -13,7 +13,7 @@ from wuglab.data.accuracy import read_accuracy
 from wuglab.data.layout import ReadOptions
 from wuglab.data.reading import read_trials
 from wuglab.data.rows import Sources
-from wuglab.data.trials import Trials, within
+from wuglab.data.trials import Trials, answered, within
 from wuglab.errors import InputError
 from wuglab.learners.spec import Spec, as_model, as_models
 
@@ -37,7 +37,9 @@ def boundaries(
     0       2.5   1.31     True
     """
     trials, rows = _read(data, phases, conditions, options)
-    return fit_curves(rows, boundary_feature(trials.space, feature).name, PER_PERSON[pooled:])
+    return fit_curves(
+        answered(rows), boundary_feature(trials.space, feature).name, PER_PERSON[pooled:]
+    )
 
 
 def disagreement(
@@ -50,7 +52,7 @@ def disagreement(
 ) -> pd.DataFrame:
     """Each stretch, `low` to `high`, on which two conditions' majorities choose differently."""
     trials, rows = _read(data, phases, conditions, options)
-    return disagreement_range(rows, boundary_feature(trials.space, feature).name)
+    return disagreement_range(answered(rows), boundary_feature(trials.space, feature).name)
 
 
 def agreement(
@@ -94,4 +96,4 @@ def _read(
     data: Sources, phases: Some, conditions: Some, options: Any
 ) -> tuple[Trials, pd.DataFrame]:
     trials = read_trials(data, **options).of_responders()
-    return trials, trials.scored(_each(phases), _each(conditions))
+    return trials, trials.presented(_each(phases), _each(conditions))

@@ -34,7 +34,7 @@ def recovery(bench: Bench, groups: int) -> pd.Series:
         for group in range(groups):
             seed = derived_seed(bench.seed, name, group)
             trials = bench.participants(model.replace(lapse=2 * _FLIPPED), seed)
-            rows = trials.scored(analysis.phases or ())
+            rows = trials.presented(analysis.phases or ())
             table = agreement_table(trials, rows, models, analysis.last, seed)
             means.append(table.groupby("model", observed=True)["agreement"].mean())
         shares[name] = choices(np.array(means))[:, place].mean()

@@ -103,7 +103,7 @@ class Phenomenon(NamedTuple):
         self, bench: Bench, model: Model, claim: str, published: str, detail: str = ""
     ) -> Claim:
         effect = self.effect(bench, model)
-        ours = f"{number(effect)}{detail}"
+        ours = f"effect {number(effect)}{detail}"
         return checked(
             claim, self.source, published, ours, MODEL, self.criterion, effect > self.threshold
         )

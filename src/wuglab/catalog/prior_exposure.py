@@ -1,13 +1,14 @@
 """Gibson 2015, chapter 7."""
 
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
+from wuglab.analysis.agreement import agreement_summary, agreement_table
 from wuglab.analysis.design_findings import by_condition, expected_accuracy
-from wuglab.analysis.findings import Chart, p_text
-from wuglab.analysis.learning_findings import modelled_learning_findings
+from wuglab.analysis.findings import Chart, Finding, p_text
+from wuglab.analysis.learning_findings import model_learning_finding
+from wuglab.analysis.mixed_curves import MEASURES
 from wuglab.analysis.study_findings import study_models
 from wuglab.catalog.claims import (
     MODEL,
@@ -20,7 +21,10 @@ from wuglab.catalog.claims import (
     checked,
     values,
 )
+from wuglab.data.seeds import derived_seed
 from wuglab.learners.model import Model
+
+_STUDIES = 5
 
 
 def _errors(bench: Bench, model: Model) -> pd.Series:
@@ -42,32 +46,32 @@ _TROUGH = Phenomenon(
 )
 
 
-def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
+def _section_7_2(bench: Bench, number: int) -> tuple[str, Finding]:
+    """One simulated study: the model that agrees best, and the published one's learning curves."""
     model, analysis = bench.model("rational"), bench.study.analyses[0]
-    errors, trials = _errors(bench, model), bench.participants(model, bench.seed)
-    rows, candidates = (
-        trials.scored(analysis.phases or (), bench.study.plans),
-        study_models(bench.study)[0],
-    )
-    choosing, curves = modelled_learning_findings(
-        trials, rows, candidates, analysis.last, bench.seed
-    )
-    means = choosing.tables[1].rows
-    chosen = candidates[means["model"][0]]
-    if chosen != model:  # the claims below are about the published value
-        curves = modelled_learning_findings(
-            trials, rows, {repr(model): model}, analysis.last, bench.seed
-        )[1]
-    contrasts: Any = curves.tables[1].rows.set_index(["first", "second", "measure"]).sort_index()
+    seed = derived_seed(bench.seed, "study", number)
+    trials = bench.participants(model, seed)
+    rows = trials.presented(analysis.phases or (), bench.study.plans)
+    table = agreement_table(trials, rows, study_models(bench.study)[0], analysis.last, seed)
+    return agreement_summary(table)["model"][0], model_learning_finding(trials, rows, model, seed)
 
-    def told(pair: pd.DataFrame) -> str:
-        return "; ".join(
-            f"{name} {row['estimate']:.2f}, {p_text(row['p'])}" for name, row in pair.iterrows()
-        )
 
-    trough, converge = contrasts.loc["trough", "peak"], contrasts.loc["uniform", "converge"]
-    tested = ["start", "speed"]
-    lead = (trough.loc[tested, "estimate"] > 0) & (trough.loc[tested, "p"] < 0.05)
+def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
+    model = bench.model("rational")
+    errors = _errors(bench, model)
+    chosen, curves = zip(*(_section_7_2(bench, number) for number in range(_STUDIES)), strict=True)
+    contrasts = pd.concat({number: each.tables[1].rows for number, each in enumerate(curves)})
+    trough = contrasts.query("first == 'trough' and second == 'peak'")
+    converge = contrasts.query("first == 'uniform' and second == 'converge'")
+    leads = ((trough["estimate"] > 0) & (trough["p"] < 0.05)).groupby(level=0).all().sum()
+    differs = (converge["p"] < 0.05 / len(MEASURES)).groupby(level=0).any().sum()
+    found = chosen.count(repr(model))
+
+    def told(count: int, pair: pd.DataFrame) -> str:
+        medians = pair.groupby("measure", sort=False)[["estimate", "p"]].median().iterrows()
+        parts = (f"{name} {row['estimate']:.2f}, {p_text(row['p'])}" for name, row in medians)
+        return f"in {count} of {_STUDIES} studies. Medians: {'; '.join(parts)}"
+
     claims = [
         about_people(
             "People start better and learn faster after trough than peak", "7.1", "p < 0.001"
@@ -78,11 +82,10 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             "Agreement on the last 50 trials finds the concentration that made the responses",
             "7.2",
             "assumed",
-            f"{chosen!r}; agreement runs from {means['agreement'].min():.3f} to "
-            f"{means['agreement'].max():.3f}",
+            f"in {found} of {_STUDIES} studies",
             SIMULATED,
-            "it picks 5, from the study's six values, in one simulated study",
-            chosen == model,
+            "it picks 5, from the study's six values, in most simulated studies",
+            found > _STUDIES / 2,
         ),
         _TROUGH.shown_by(
             bench,
@@ -95,19 +98,19 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             "The mixed model finds that difference in its predictions",
             "7.2",
             "p < 0.00003",
-            told(trough),
+            told(leads, trough),
             MODEL,
-            "trough leads in start or speed at p < 0.05; the exact p depends on the items drawn",
-            lead.any(),
+            "trough leads in start, speed and level midway at p < 0.05, in most simulated studies",
+            leads > _STUDIES / 2,
         ),
         checked(
             "It finds none between uniform and converge",
             "7.2",
             "not significant",
-            told(converge),
+            f"a difference {told(differs, converge)}",
             MODEL,
-            "neither start nor speed has p < 0.05",
-            (converge.loc[tested, "p"] >= 0.05).all(),
+            "start, speed and level midway all have p above 0.05 / 3, in most simulated studies",
+            differs < _STUDIES / 2,
         ),
         checked(
             "The model is blind to the order of the exposure",
@@ -131,7 +134,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             [replace(accuracy, y_range=None)],
         ),
         replace(
-            curves.charts[0],
+            curves[0].charts[0],
             caption="Section 7.2's mixed model, fitted to that model's likeliest responses.",
         ),
     ]

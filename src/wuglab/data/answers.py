@@ -7,6 +7,7 @@ from wuglab.data.arrays import NO_RESPONSE, Flags
 from wuglab.data.layout import TASKS
 from wuglab.data.names import Names, key
 from wuglab.data.rows import Rows
+from wuglab.data.trials import UNANSWERED
 from wuglab.errors import InputError, listed
 
 # With fewer responses than this, a label that nobody gave back is no sign of a mistake.
@@ -42,7 +43,7 @@ def reasons_unscored(rows: Rows, columns: dict[str, list[str]], answers: Names) 
     reasons = {
         "not a classification trial": known > TASKS.index("classify"),
         f"left out by {listed(rows.layout.score_when)}": ~rows.passing(rows.layout.score_when),
-        "no response": answers.codes < 0,
+        UNANSWERED: answers.codes < 0,
     }
     codes = np.select(list(reasons.values()), range(len(reasons)), -1)
     return pd.Series(Names(codes, list(reasons)).column())

@@ -14,6 +14,8 @@ from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError, listed, suggestion
 
+UNANSWERED = "no response"
+
 
 class Reading(NamedTuple):
     """What was read, and what became of it."""
@@ -83,12 +85,12 @@ class Trials:
         standard = [name for name in self.table if name in (*ROLES, *self.space.names)]
         return replace(self, table=self.table[standard])
 
-    def scored(
+    def presented(
         self, phases: Collection[str] = (), conditions: Collection[str] = ()
     ) -> pd.DataFrame:
-        """The scored trials, perhaps of some phases and conditions, indexed by their rows.
+        """Trials that asked for a response, perhaps of some phases and conditions, by their rows.
 
-        `response` and `truth` are places among the categories, and `truth` is -1 where unknown.
+        `response` and `truth` are places among the categories, or -1 where there is none.
         """
         truth = self.sequences.labels
         if "truth" in self.table:
@@ -104,7 +106,8 @@ class Trials:
                 "truth": truth,
             }
         )
-        return within(rows[self.responses >= 0], phase=phases, condition=conditions)
+        asked = (self.responses >= 0) | (self.unscored == UNANSWERED).to_numpy()
+        return within(rows[asked], phase=phases, condition=conditions)
 
     def place(self, row: int) -> str:
         return f"{self.origins['source'].iloc[row]}, row {self.origins['row'].iloc[row]}"
@@ -137,6 +140,12 @@ class Trials:
             f"Space: {self.space}.",
             *reading.notes,
         ]
+
+
+def answered(rows: pd.DataFrame) -> pd.DataFrame:
+    if not (rows["response"] >= 0).any():
+        raise InputError("None of these trials has a response.")
+    return rows[rows["response"] >= 0]
 
 
 def _named(table: pd.DataFrame, role: str) -> Any:

@@ -10,7 +10,7 @@ _OWN_KEYS = {
     "feature": ("boundaries", "disagreement"),
     "at": ("boundaries", "disagreement"),
     "models": ("agreement", "learning-curves"),
-    "last": ("agreement", "learning-curves"),
+    "last": ("agreement", "learning-curves", "disagreement"),
 }
 
 
@@ -60,7 +60,9 @@ def _checked(
         raise MistakeError((*keys, "conditions"), "name the two conditions to set side by side.")
     if kind == "disagreement" and len(analysis.at or ()) > 1:
         raise MistakeError((*keys, "at"), "a disagreement tests one item.")
-    if not analysis.models and (kind == "agreement" or analysis.last):
+    if not analysis.models and (
+        kind == "agreement" or (kind == "learning-curves" and analysis.last)
+    ):
         raise MistakeError(keys, "list the models, as in models = ['exemplar', 'prototype'].")
     models = analysis.models or {}
     models = models if isinstance(models, dict) else {spec: spec for spec in models}

@@ -146,7 +146,7 @@ class Truth(Section):
     boundary: Numbers | None = None
     """Cuts along one feature. The categories follow in order, and a cut belongs to the lower."""
     feature: str | None = None
-    centres: dict[str, Numbers] | None = None
+    centres: dict[str, Point] | None = None
     """An item belongs to the nearest centre, with each feature scaled by its range."""
 
 
@@ -163,4 +163,4 @@ class Analysis(Section):
     models: Annotated[list[str], Field(min_length=1)] | dict[str, str] | None = None
     """Built-in models' SPECs, perhaps by name. Learning curves use the one that agrees best."""
     last: Count | None = None
-    """Agreement is scored on this many final trials, from which the models learn nothing."""
+    """Use only each participant's last so many trials. Models learn nothing from them."""

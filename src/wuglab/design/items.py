@@ -36,8 +36,18 @@ _LEAST_INSIDE = 0.05
 class ItemSet:
     count: int
     draw: Draw
-    named: bool  # whether every item names its own category
-    possible: Floats | None  # all the items that it can give, unless they are endless
+    # All the items that it can give, unless they are endless, and the categories that those name.
+    # For a mixture the categories are its components'.
+    possible: Floats | None
+    possible_categories: Any
+
+    @property
+    def names_all(self) -> bool:
+        return bool((self.possible_categories >= 0).all())
+
+    @property
+    def names_some(self) -> bool:
+        return bool((self.possible_categories >= 0).any())
 
 
 def item_set(spec: Items, space: Space, folder: Path, keys: Keys) -> ItemSet:
@@ -54,8 +64,14 @@ def item_set(spec: Items, space: Space, folder: Path, keys: Keys) -> ItemSet:
     where = (*keys, "category")
     if len(spec.category) not in (1, found.count):
         raise MistakeError(where, f"give one category, or one for each of the {found.count} items.")
-    codes = np.int8([place_of(name, space.categories, where, "category") for name in spec.category])  # type: ignore[arg-type]
-    return replace(found, draw=partial(_with_categories, found.draw, codes), named=True)
+    codes = np.array(
+        [place_of(name, space.categories, where, "category") for name in spec.category], np.int8
+    )
+    size = found.count if found.possible is None else len(found.possible)
+    if len(codes) not in (1, size):
+        raise MistakeError(where, "rows drawn from a table take one category, or the table's own.")
+    draw = partial(_with_categories, found.draw, codes)
+    return replace(found, draw=draw, possible_categories=np.broadcast_to(codes, size))
 
 
 def _with_categories(draw: Draw, codes: Any, rng: np.random.Generator, people: int) -> Drawn:
@@ -65,9 +81,7 @@ def _with_categories(draw: Draw, codes: Any, rng: np.random.Generator, people: i
 
 def _fixed(items: Floats, categories: Any = UNKNOWN) -> ItemSet:
     codes = np.broadcast_to(categories, len(items)).astype(np.int8)
-    return ItemSet(
-        len(items), lambda *_: (items[None], codes[None]), bool((codes >= 0).all()), items
-    )
+    return ItemSet(len(items), lambda *_: (items[None], codes[None]), items, codes)
 
 
 def _count(spec: Items, keys: Keys) -> int:
@@ -76,22 +90,26 @@ def _count(spec: Items, keys: Keys) -> int:
     return spec.count[0]
 
 
+def encoded_point(point: list[float | str], space: Space, keys: Keys) -> list[float]:
+    if len(point) != len(space.features):
+        raise MistakeError(keys, f"give one value for each of: {listed(space.names)}.")
+    row: list[float] = []
+    for value, feature in zip(point, space.features, strict=True):
+        if feature.levels:
+            name = value if isinstance(value, str) else f"{value:.15g}"
+            row.append(place_of(name, feature.levels, keys, f"level of {feature.name}"))
+        elif isinstance(value, str) or not feature.low <= value <= feature.high:
+            raise MistakeError(keys, f"{value!r} is outside the space ({feature}).")
+        else:
+            row.append(value)
+    return row
+
+
 def _values(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
-    rows = []
-    for number, point in enumerate(spec.values or ()):
-        where, row = (*keys, "values", number), []
-        if len(point) != len(space.features):
-            raise MistakeError(where, f"an item needs a value for each of: {listed(space.names)}.")
-        for value, feature in zip(point, space.features, strict=True):
-            if feature.levels:
-                name = value if isinstance(value, str) else f"{value:g}"
-                row.append(place_of(name, feature.levels, where, f"level of {feature.name}") + 0.0)
-            elif isinstance(value, str) or not feature.low <= value <= feature.high:
-                raise MistakeError(where, f"{value!r} is outside the space ({feature}).")
-            else:
-                row.append(value)
-        rows.append(row)
-    return _fixed(np.array(rows))
+    points = enumerate(spec.values or ())
+    return _fixed(
+        np.array([encoded_point(p, space, (*keys, "values", n)) for n, p in points], float)
+    )
 
 
 def _bounds(region: Any, space: Space, keys: Keys) -> list[tuple[float, float]]:
@@ -142,13 +160,15 @@ def _uniform(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
         items[..., discrete] = np.floor(items[..., discrete])
         return items, np.full((people, count), UNKNOWN, np.int8)
 
-    return ItemSet(count, draw, False, None)
+    return ItemSet(count, draw, None, np.array([UNKNOWN]))
 
 
 def _mixture(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
     count, parts = _count(spec, keys), spec.mixture or []
     if any(feature.levels for feature in space.features):
         raise MistakeError((*keys, "mixture"), "a mixture needs every feature to be continuous.")
+    if len({"weight" in part.model_fields_set for part in parts}) > 1:
+        raise MistakeError((*keys, "mixture"), "give every component a weight, or none.")
     low, high = np.array([feature[1:3] for feature in space.features]).T
     factors, codes = [], np.full(len(parts), UNKNOWN, np.int8)
     for number, part in enumerate(parts):
@@ -183,7 +203,7 @@ def _mixture(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
             items[outside] = sample_from(component[outside], rng.spawn(1)[0])
         return items, codes[component]
 
-    return ItemSet(count, draw, bool((codes >= 0).all()), None)
+    return ItemSet(count, draw, None, codes)
 
 
 def _factor(part: Component, space: Space, keys: Keys) -> Floats:

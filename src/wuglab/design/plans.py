@@ -10,7 +10,7 @@ from wuglab.data.space import Space
 from wuglab.design.format import Items, Phase
 from wuglab.design.items import ItemSet, item_set
 from wuglab.design.mistakes import Keys, MistakeError, place_of
-from wuglab.design.truth import Rule, feature_place
+from wuglab.design.truth import Rule, extent, feature_place, is_numeric
 
 _WITH_ITEMS = {"task", "items", "order", "same_order", "arrange", "feature", "towards", "blocks"}
 _KEYS_OF_TASK = {
@@ -40,6 +40,12 @@ class Plan:
     @property
     def length(self) -> int:
         return self.block_length * self.phase.blocks
+
+    @property
+    def fewest_classified(self) -> int:
+        """By someone who finishes the phase."""
+        asked = (s.repeat * found.count for s, found in self.sets if self.task_of(s) == "classify")
+        return sum(asked) * (self.phase.criterion or self.phase).blocks
 
     def task_of(self, spec: Items) -> str:
         return spec.task or self.phase.task
@@ -71,6 +77,8 @@ def plan_phase(
     stray = phase.model_fields_set - _KEYS_OF_TASK[phase.task]
     for key in sorted(stray & changed if "task" in changed else stray):
         raise MistakeError(keys(key), f"it has no effect in a {phase.task} phase. Leave it out.")
+    if "order" in changed and "towards" not in changed and phase.order != "converging":
+        stray.add("towards")
     phase = phase.model_copy(update={key: Phase.model_fields[key].default for key in stray})
     feature = feature_place(phase.feature, space, keys("feature"))
     if phase.task == "slider":
@@ -81,8 +89,10 @@ def plan_phase(
         (spec, item_set(spec, space, folder, (*keys("items"), number)))
         for number, spec in enumerate(phase.items)
     ]
-    plan = Plan(name, phase, keys, feature, sets, _towards(phase, rule, feature, keys))
+    plan = Plan(name, phase, keys, feature, sets, _towards(phase, space, rule, feature, keys))
     (_check_one_back if phase.task == "one-back" else _check_categories)(plan, rule)
+    if "feedback" in phase.model_fields_set and phase.task == "classify":
+        _check_feedback(plan, inherited="feedback" in changed and "items" not in changed)
     return plan
 
 
@@ -104,10 +114,15 @@ def _asked(
     return asked
 
 
-def _towards(phase: Phase, rule: Rule | None, feature: int, keys: Callable[[str], Keys]) -> float:
+def _towards(
+    phase: Phase, space: Space, rule: Rule | None, feature: int, keys: Callable[[str], Keys]
+) -> float:
     if phase.towards is not None:
         if phase.order != "converging":
             raise MistakeError(keys("towards"), 'it needs order = "converging".')
+        along = space.features[feature]
+        if not (is_numeric(along) and extent(along)[0] <= phase.towards <= extent(along)[1]):
+            raise MistakeError(keys("towards"), f"it is outside the space ({along}).")
         return phase.towards
     if phase.order != "converging":
         return 0.0
@@ -122,15 +137,36 @@ def _check_one_back(plan: Plan, _rule: Rule | None) -> None:
         raise MistakeError(plan.keys("repeats"), "add the share of repeats, as in repeats = 0.4.")
     if round(phase.repeats * length) >= length:
         raise MistakeError(plan.keys("repeats"), "the first trial cannot be a repeat. Lower it.")
+    if phase.repeats and not round(phase.repeats * length):
+        raise MistakeError(plan.keys("repeats"), f"of {length} trials, that share rounds to none.")
     if phase.feedback not in (0, 1):
         raise MistakeError(plan.keys("feedback"), "in a one-back phase it is true or false.")
     for number, (spec, _) in enumerate(plan.sets):
         for key in spec.model_fields_set & {"task", "feedback", "category"}:
             problem = "it has no effect in a one-back phase. Leave it out."
             raise MistakeError((*plan.keys("items"), number, key), problem)
-    sample = [found.draw(np.random.default_rng(0), 1)[0][0] for _, found in plan.sets]
-    if len(np.unique(np.vstack(sample), axis=0)) < 2:
-        raise MistakeError(plan.keys("items"), "a one-back task needs two different items or more.")
+    rng = np.random.default_rng(0)
+    sample = np.vstack(
+        [found.draw(rng, 1)[0][0].repeat(spec.repeat, 0) for spec, found in plan.sets]
+    )
+    most = np.unique(sample, axis=0, return_counts=True)[1].max()
+    if length < 2 or 2 * most > length + 1:
+        problem = "one item is over half of them, so it would repeat more often than repeats says."
+        raise MistakeError(plan.keys("items"), problem)
+    if most > 1 and (phase.order, phase.arrange) != ("shuffled", "interleaved"):
+        problem = "equal items must be kept apart, so they need a shuffled, interleaved order."
+        raise MistakeError(plan.keys("items"), problem)
+
+
+def _check_feedback(plan: Plan, inherited: bool) -> None:
+    own = [spec.feedback is not None for spec, _ in plan.sets if plan.task_of(spec) == "classify"]
+    if any(own) if inherited else all(own):
+        problem = "the items have feedback of their own, which would overrule it. Change theirs."
+        raise MistakeError(plan.keys("feedback"), problem)
+    shared = [s.repeat * found.count for s, found in plan.sets if 0 < plan.feedback_of(s) < 1]
+    if shared and not 0 < round(sum(shared) * plan.phase.feedback) < sum(shared):
+        problem = f"of {sum(shared)} trials in a block, that share rounds to none or all."
+        raise MistakeError(plan.keys("feedback"), problem)
 
 
 def _check_categories(plan: Plan, rule: Rule | None) -> None:
@@ -139,7 +175,7 @@ def _check_categories(plan: Plan, rule: Rule | None) -> None:
         if plan.task_of(spec) == "observe" and spec.feedback is not None:
             raise MistakeError((*keys, "feedback"), "an observed item always shows its label.")
         needed = plan.feedback_of(spec) or plan.phase.criterion
-        if needed and not found.named and rule is None:
+        if needed and not found.names_all and rule is None:
             raise MistakeError(
                 keys,
                 "these items need categories, for their labels or the criterion. Add category = "

@@ -10,9 +10,12 @@ from wuglab.data.seeds import derived_seed
 from wuglab.design.items import UNKNOWN
 from wuglab.design.plans import Plan
 from wuglab.design.study import Study
+from wuglab.design.truth import along
 
 # After the categories, `truth` has these two codes for one-back trials.
 ONE_BACK_ANSWERS = ("same", "different")
+
+_WHAT_IS_DRAWN = {"uniform", "mixture", "table", "where", "count"}
 
 
 class Schedule(NamedTuple):
@@ -51,13 +54,13 @@ def _phase(study: Study, condition: str, plan: Plan, seed: int, people: int) -> 
             items, asked, np.full_like(asked, UNLABELED), np.full_like(asked, TASKS.index("slider"))
         )
 
-    drawn = [
-        [
-            np.tile(part, (1, spec.repeat, 1)[: part.ndim])
-            for part in found.draw(*stream(spec.draw == "once", number))
-        ]
-        for number, (spec, found) in enumerate(plan.sets)
-    ]
+    drawn, seen = [], []
+    for number, (spec, found) in enumerate(plan.sets):
+        # A shared set is known by what it is, so that its place in a condition does not matter.
+        seen.append(spec.model_dump_json(include=_WHAT_IS_DRAWN, exclude_none=True))
+        name = (seen[-1], seen.count(seen[-1])) if spec.draw == "once" else (number,)
+        parts = found.draw(*stream(spec.draw == "once", *name))
+        drawn.append([np.tile(part, (1, spec.repeat, 1)[: part.ndim]) for part in parts])
     items, truth = (_joined(arrays) for arrays in zip(*drawn, strict=True))
     if study.rule is not None:
         truth = np.where(truth == UNKNOWN, study.rule.categories(items), truth).astype(np.int8)
@@ -65,9 +68,10 @@ def _phase(study: Study, condition: str, plan: Plan, seed: int, people: int) -> 
     tasks = np.repeat([TASKS.index(plan.task_of(spec)) for spec, _ in plan.sets], sizes)
     shares = np.repeat([plan.feedback_of(spec) for spec, _ in plan.sets], sizes)
 
+    values = along(study.space.features[plan.feature], items[..., plan.feature])
     blocks: list[Schedule] = []
     for block in range(phase.blocks):
-        order = _order(plan, items, sizes, *stream(phase.same_order, "order", block))
+        order = _order(plan, values, sizes, *stream(phase.same_order, "order", block))
         # One flat index is much quicker than one for each axis.
         flat = order + length * np.arange(len(items))[:, None] if len(items) > 1 else order
         ordered = items.reshape(-1, items.shape[2]).take(flat, axis=0)
@@ -92,12 +96,12 @@ def _phase(study: Study, condition: str, plan: Plan, seed: int, people: int) -> 
 
 
 def _order(
-    plan: Plan, items: Floats, sizes: list[int], rng: np.random.Generator, people: int
+    plan: Plan, all_values: Floats, sizes: list[int], rng: np.random.Generator, people: int
 ) -> Any:
     ends = np.cumsum(sizes if plan.phase.arrange == "blocked" else [sum(sizes)])
     parts = []
     for first, end in zip([0, *ends], ends, strict=False):
-        places, values = np.arange(first, end), items[:, first:end, plan.feature]
+        places, values = np.arange(first, end), all_values[:, first:end]
         if plan.phase.order == "shuffled":
             parts.append(
                 rng.spawn(1)[0].permuted(np.broadcast_to(places, (people, len(places))), axis=1)
@@ -134,13 +138,16 @@ def _one_back(items: Floats, repeats: Any, categories: int) -> tuple[Floats, Any
     # With few distinct items some repeat by chance, which would raise the share.
     by_chance = (shown[:, 1:] == shown[:, :-1]).all(axis=2) & ~repeats[:, 1:]
     clashing = np.flatnonzero(by_chance.any(axis=1))
+    waiting, everyone = due[clashing], np.arange(len(clashing))
     for trial in range(1, length if len(clashing) else 0):
-        before = shown[clashing, trial - 1]
-        coming = np.roll(due[clashing], -trial, axis=1)
-        unlike = coming[
-            np.arange(len(clashing)), (coming != before[:, None]).any(axis=2).argmax(axis=1)
-        ]
-        shown[clashing, trial] = np.where(repeats[clashing, trial, None], before, unlike)
+        # Swap the due item with the next one that differs. At the very end, reuse an early one.
+        before, repeated = shown[clashing, trial - 1], repeats[clashing, trial]
+        unlike = np.roll((waiting != before[:, None]).any(axis=2), -trial, axis=1)
+        other = np.where(repeated, trial, (trial + unlike.argmax(axis=1)) % length)
+        taken = waiting[everyone, other]
+        waiting[everyone, other] = waiting[:, trial]
+        waiting[:, trial] = taken
+        shown[clashing, trial] = np.where(repeated[:, None], before, taken)
     answers = (categories + ~repeats).astype(np.int8)
     answers[:, 0] = UNKNOWN
     return shown, answers

@@ -123,6 +123,11 @@ class Study:
         _check_names(self.file.phases, ("phases",))
         self.targets = {n: c.participants or self.file.participants for n, c in conditions.items()}
         self.plans = {name: self._plans(name, each) for name, each in conditions.items()}
+        used = {plan.name for plans in self.plans.values() for plan in plans}
+        for phase in self.file.phases.keys() - used:
+            raise MistakeError(
+                ("phases", phase), "no condition's sequence has it. Add it, or remove it."
+            )
         self._check_stimulus()
         self.analyses = checked_analyses(self.file.analyses, self.plans, self.space)
 
