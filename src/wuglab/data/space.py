@@ -53,13 +53,14 @@ class Space:
 
     features: tuple[Feature, ...]
     categories: tuple[Hashable, ...]
+    open: bool = False  # whether there may be categories beyond these, as in a free sort
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.features) <= limits.FEATURES:
             raise InputError(
                 f"There are {len(self.features):,} features; wuglab takes 1 to {limits.FEATURES}."
             )
-        if len(self.categories) < 2:
+        if len(self.categories) < 2 and not self.open:
             raise InputError(
                 f"A learner needs two categories or more, and these data name "
                 f"{listed(self.categories) or 'none'}. List them all with --categories "

@@ -10,7 +10,8 @@ import numpy as np
 from wuglab.data.arrays import Floats, Integers
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
-from wuglab.learners.model import RESPONSE_PARAMETERS, Model
+from wuglab.learners.base import RESPONSE_PARAMETERS
+from wuglab.learners.model import Model
 from wuglab.learners.parameters import Parameter
 
 # A log scale whose range includes zero turns linear within this share of the range's end.

@@ -7,6 +7,7 @@ import numpy as np
 
 from wuglab import limits
 from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.boards import Board
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Feature, Space, as_table, in_order, is_missing
 from wuglab.errors import InputError, suggestion
@@ -19,13 +20,12 @@ def one_sequence(
     space: Space | None,
     categories: Sequence[Hashable] | None,
     frozen: Any,
+    most: int = limits.TRIALS_PER_PARTICIPANT,
 ) -> tuple[Sequences, bool]:
     """Also says whether any feature value is missing."""
     items = as_table(x, np.float64) if space is None else space.encode(x)
-    if len(items) > limits.TRIALS_PER_PARTICIPANT:
-        raise InputError(
-            f"There are {len(items):,} trials; the limit is {limits.TRIALS_PER_PARTICIPANT:,}."
-        )
+    if len(items) > most:
+        raise InputError(f"There are {len(items):,} trials; the limit is {most:,}.")
     ranges = np.empty((items.shape[1], 2))
     incomplete = _measure(items, ranges)
     if space is not None:
@@ -52,6 +52,24 @@ def one_sequence(
             raise InputError("frozen needs True or False for each trial.")
         codes[frozen] = FROZEN
     return Sequences(space, items, codes, np.array([0, len(items)])), incomplete
+
+
+def one_board(
+    x: Any, labels: Any, space: Space | None, categories: Sequence[Hashable] | None, graph: Any
+) -> Board:
+    (space, items, codes, _), _ = one_sequence(x, labels, space, categories, None, limits.ROWS)
+    if graph is not None:
+        from scipy import sparse
+
+        graph = sparse.csr_array(graph, dtype=np.float64)
+        square = graph.shape == (len(items), len(items))
+        if (
+            not square
+            or not (np.isfinite(graph.data) & (graph.data >= 0)).all()
+            or (graph != graph.T).nnz
+        ):
+            raise InputError("graph must be a symmetric matrix of weights, one row an item.")
+    return Board(space, items, codes, graph)
 
 
 def label_codes(

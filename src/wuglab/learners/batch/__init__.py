@@ -1,0 +1,1 @@
+"""Models that see a whole board of items at once."""
