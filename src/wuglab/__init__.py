@@ -14,17 +14,24 @@ if TYPE_CHECKING:
     from wuglab.api.analyze import analyze as analyze
     from wuglab.api.compare import compare as compare
     from wuglab.api.demo import demo as demo
+    from wuglab.api.free_sorts import consensus as consensus
+    from wuglab.api.free_sorts import cooccurrence as cooccurrence
+    from wuglab.api.free_sorts import fit_strategies as fit_strategies
+    from wuglab.api.free_sorts import sort_agreement as sort_agreement
+    from wuglab.api.free_sorts import strategies as strategies
     from wuglab.api.models import models as models
     from wuglab.api.predict import predict as predict
     from wuglab.api.preview import preview as preview
     from wuglab.api.replicate import replicate as replicate
     from wuglab.api.simulate import simulate as simulate
+    from wuglab.api.sort import sort as sort
     from wuglab.api.studies import load_study as load_study
     from wuglab.api.studies import new as new
     from wuglab.api.studies import studies as studies
     from wuglab.data.space import Space as Space
     from wuglab.design.study import Study as Study
     from wuglab.errors import InputError as InputError
+    from wuglab.learners.batch.sorter import Sorter as Sorter
     from wuglab.learners.contract import check_model as check_model
     from wuglab.learners.model import Model as Model
     from wuglab.learners.online.exemplar import Exemplar as Exemplar
@@ -41,6 +48,10 @@ _HOMES = {
     **dict.fromkeys(("new", "studies", "load_study"), "api.studies"),
     **dict.fromkeys(("agreement", "boundaries", "disagreement", "learning_curves"), "api.analyses"),
     **dict.fromkeys(("anova", "log_odds_ratio", "pairwise"), "analysis.significance"),
+    **dict.fromkeys(("consensus", "cooccurrence", "sort_agreement"), "api.free_sorts"),
+    **dict.fromkeys(("strategies", "fit_strategies"), "api.free_sorts"),
+    "sort": "api.sort",
+    "Sorter": "learners.batch.sorter",
     "Study": "design.study",
     "Mixture": "learners.online.mixture",
     "Proportion": "learners.online.proportion",

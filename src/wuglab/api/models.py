@@ -5,23 +5,24 @@ import inspect
 import pandas as pd
 
 from wuglab.learners.parameters import Parameter
-from wuglab.learners.spec import BUILT_IN, Spec, as_model
+from wuglab.learners.spec import BUILT_IN, AnySpec, as_any_model
 
 _UNITS = {"length": " of the range", "position": " along the range", "slope": " per range"}
 
 
-def models(*specs: Spec) -> pd.DataFrame:
+def models(*specs: AnySpec) -> pd.DataFrame:
     """The parameters of the built-in models, or of the given ones.
 
     >>> models("exemplar").set_index("parameter").loc["bandwidth", ["default", "fitted"]].tolist()
     ['0.15 of the range', 'yes']
     """
     rows = []
-    for model in map(as_model, specs or BUILT_IN):
+    for model in map(as_any_model, specs or BUILT_IN):
         summary = inspect.cleandoc(type(model).__doc__ or "").partition("\n")[0]
         fitted = set(model.fitted_by_default()) - model.unused().keys()
         with_prior = set()
-        if "category_means" not in model.unused() and model.given.get("prior_mean") is None:
+        usable = model.parameters.keys() - model.unused().keys()
+        if "category_means" in usable and model.given.get("prior_mean") is None:
             knowing = model.replace(category_means="fit")
             with_prior = {"category_means", *knowing.fitted_by_default()}
         for name, declared in model.parameters.items():

@@ -120,6 +120,23 @@ def compare(
 
 
 @app.command()
+@reads_trials
+def sort(
+    items: Annotated[Path, typer.Argument(help="A table with item, features and label.")],
+    model: Annotated[str, typer.Option(metavar="SPEC", help=SPEC)],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    runs: Annotated[int, typer.Option(help="How many times to sort it.")] = 1,
+    seed: Seed = 0,
+    **reading: Any,
+) -> None:
+    """Have a model sort a table of items, a few of them labeled."""
+    table = wuglab.sort(items, model, runs, out=out, seed=seed, **reading)
+    undecided = int((table["pile"] == "undecided").sum())
+    notes = [f"Undecided: {undecided:,} of {len(table):,} rows."] if undecided else []
+    print(*table.attrs["reading"], *notes, f"Wrote {out}", sep="\n")
+
+
+@app.command()
 def models(
     specs: Annotated[list[str] | None, typer.Argument(metavar="[SPEC]...", help=SPEC)] = None,
 ) -> None:

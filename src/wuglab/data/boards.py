@@ -16,7 +16,7 @@ class Board(NamedTuple):
 
 
 class Sorting(NamedTuple):
-    """One sort of a board. With fixed bins a pile is a category's place; otherwise any number."""
+    """One sort of a board into fixed bins. A pile is a category's place."""
 
     piles: Integers
-    probabilities: Floats | None = None
+    probabilities: Floats

@@ -16,6 +16,7 @@ ROLES = (
 
 TASKS = ("classify", "observe", "one-back", "slider")
 
+SORT_ROLES = ("participant", "condition", "item", "label", "pile", "simulated")
 Texts = str | Sequence[str]
 
 
@@ -58,10 +59,11 @@ class Layout:
     categories: list[str]
     encoding: str
     decimal: str | None
+    roles: tuple[str, ...]
     levels: dict[str, list[str]] = field(default_factory=dict)  # where a study gives them
 
     @classmethod
-    def of(cls, **options: Unpack[ReadOptions]) -> "Layout":
+    def of(cls, roles: tuple[str, ...] = ROLES, **options: Unpack[ReadOptions]) -> "Layout":
         for name in options.keys() - ReadOptions.__annotations__.keys():
             raise InputError(
                 f"There is no option '{name}'. {suggestion(name, ReadOptions.__annotations__)}"
@@ -71,7 +73,7 @@ class Layout:
         return cls(
             _distinct("--features", options.get("features")),
             _distinct("--discrete", options.get("discrete")),
-            _columns(options.get("columns")),
+            _columns(options.get("columns"), roles),
             _tests("--labeled-when", options.get("labeled_when")),
             _tests("--score-when", options.get("score_when")),
             _tests("--where", options.get("where")),
@@ -79,6 +81,7 @@ class Layout:
             _distinct("--categories", options.get("categories")),
             options.get("encoding") or "utf-8",
             options.get("decimal"),
+            roles,
         )
 
     def in_space(self, space: Space) -> "Layout":
@@ -99,7 +102,11 @@ class Layout:
         )
 
     def expects(self, header: str) -> bool:
-        named = [*self.features, *ROLES, *(c for names in self.columns.values() for c in names)]
+        named = [
+            *self.features,
+            *self.roles,
+            *(c for names in self.columns.values() for c in names),
+        ]
         return is_standard_feature(header) or key(header) in map(key, named)
 
 
@@ -122,7 +129,7 @@ def _distinct(option: str, value: Any) -> list[str]:
     return names
 
 
-def _columns(value: Any) -> dict[str, list[str]]:
+def _columns(value: Any, roles: tuple[str, ...]) -> dict[str, list[str]]:
     pairs: Iterable[tuple[str, str | None]]
     if isinstance(value, Mapping):
         pairs = value.items()
@@ -134,10 +141,10 @@ def _columns(value: Any) -> dict[str, list[str]]:
     columns = {}
     for given_role, source in pairs:
         role = key(given_role)
-        if role not in ROLES:
+        if role not in roles:
             raise InputError(
                 f"--columns has no role '{given_role}'. Write ROLE=COLUMN, and name features with "
-                f"--features. {suggestion(role, ROLES)}"
+                f"--features. {suggestion(role, roles)}"
             )
         if role in columns:
             raise InputError(f"--columns gives {role} twice. Join columns with +, as in a+b.")

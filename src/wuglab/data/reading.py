@@ -6,17 +6,17 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from wuglab import limits
 from wuglab.data.answers import categories_of, only_on, reasons_unscored, respelled
 from wuglab.data.arrays import Floats
-from wuglab.data.layout import ROLES, Layout, ReadOptions, is_standard_feature
+from wuglab.data.features import feature_column, feature_names_of, read_feature
+from wuglab.data.layout import ROLES, Layout, ReadOptions
 from wuglab.data.names import Names, key
 from wuglab.data.ordering import check_participants, refuse_merged_ids, required_names, trial_order
 from wuglab.data.rows import FILE, Rows, Sources
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Feature, Space
 from wuglab.data.trials import Reading, Trials
-from wuglab.errors import InputError, listed, suggestion
+from wuglab.errors import InputError, listed
 
 _LIKE_PARTICIPANT = re.compile(
     r"(subj|participant|ppt|worker|prolific|person|observer|listener).*|(p|s|sub|pp|user)_?(id)?|id"
@@ -29,7 +29,7 @@ def read_trials(
     """Read one or several files or data frames. docs/data.md describes the options."""
     layout = Layout.of(**options) if space is None else Layout.of(**options).in_space(space)
     rows = Rows(sources, layout)
-    feature_names = _feature_names(rows)
+    feature_names = feature_names_of(rows)
     columns = _role_columns(rows)
     rows.drop(~rows.passing(layout.where), f"left out by {listed(layout.where)}")
     sliders = _take_sliders(rows, columns)
@@ -50,7 +50,7 @@ def read_trials(
     responses = only_on(answers, scored)
     categories = categories_of(rows, labels, responses)
     labels, responses = labels.among(categories), responses.among(categories)
-    features, values = zip(*(_feature(rows, name) for name in feature_names), strict=True)
+    features, values = zip(*(read_feature(rows, name) for name in feature_names), strict=True)
     space = Space(features, tuple(categories))
 
     table = {
@@ -58,7 +58,7 @@ def read_trials(
         "condition": conditions.column(),
         "trial": trial_numbers,
         **({"phase": rows.names(columns["phase"]).column()} if columns["phase"] else {}),
-        **{f.name: _feature_column(f, v) for f, v in zip(features, values, strict=True)},
+        **{f.name: feature_column(f, v) for f, v in zip(features, values, strict=True)},
         "label": labels.column(),
         "response": respelled(answers, categories).column(),
     }
@@ -82,34 +82,6 @@ def read_trials(
         sliders,
         reading,
     )
-
-
-def _feature_names(rows: Rows) -> list[str]:
-    first = rows.sources[0]
-    headers = {key(header) for cells in rows.sources for header in cells.frame.columns}
-    names = rows.layout.features or sorted(
-        filter(is_standard_feature, headers), key=lambda name: int(name[1:] or -1)
-    )
-    if not names:
-        raise InputError(
-            f"{first.source} has no feature column (x, or x1, x2, ...). Name yours with "
-            f"--features. Its columns are: {listed(filter(None, first.frame.columns))}."
-        )
-    if not rows.layout.features and names[0] == "x" and len(names) > 1:
-        raise InputError(
-            f"{first.source} has the columns {listed(names)}. Say which are the features, with "
-            "--features."
-        )
-    if len(names) > limits.FEATURES:
-        raise InputError(f"There are {len(names):,} features; the limit is {limits.FEATURES}.")
-    for name in names:
-        if key(name) in ROLES:
-            raise InputError(f"--features {name}: that name is a role's. Rename the column.")
-    for option, named in (("--discrete", rows.layout.discrete), ("--range", rows.layout.ranges)):
-        for name in named:
-            if name and key(name) not in map(key, names):
-                raise InputError(f"{option}: '{name}' is not a feature. {suggestion(name, names)}")
-    return names
 
 
 def _role_columns(rows: Rows) -> dict[str, list[str]]:
@@ -170,39 +142,6 @@ def _drop_other_rows(rows: Rows, features: list[str], columns: dict[str, list[st
     if not len(rows):
         reasons = "".join(f" {count:,} rows: {reason}." for reason, count in rows.dropped.items())
         raise InputError(f"There are no trials in {listed(rows.read)}.{reasons}")
-
-
-def _feature(rows: Rows, name: str) -> tuple[Feature, Floats]:
-    if key(name) in map(key, rows.layout.discrete):
-        levels = rows.names([name])
-        known = rows.layout.levels.get(name, levels.names)
-        stray = (levels.codes >= 0) & (levels.among(known).codes < 0)
-        if stray.any():
-            level = levels.names[levels.codes[stray][0]]
-            raise InputError(
-                f"{rows.place(stray.argmax())}: {name} cannot be '{level}'. "
-                f"{suggestion(level, known)}"
-            )
-        levels = levels.among(known)
-        feature = Feature.discrete(name, levels.names)
-        values = np.where(levels.codes < 0, np.nan, levels.codes)
-    else:
-        values = rows.numbers(name, f"Correct it, or if it names a level, add --discrete {name}.")
-    if np.isnan(values).all():
-        raise InputError(f"The feature '{name}' is empty in every row of {listed(rows.read)}.")
-    if key(name) in map(key, rows.layout.discrete):
-        return feature, values
-    ranges = {key(feature): ends for feature, ends in rows.layout.ranges.items()}
-    observed = float(np.nanmin(values)), float(np.nanmax(values))
-    return Feature(name, *ranges.get(key(name), ranges.get("", observed))), values
-
-
-def _feature_column(feature: Feature, values: Floats) -> Any:
-    if not feature.levels:
-        return values
-    return Names(
-        np.nan_to_num(values, nan=-1).astype(np.int64), [*map(str, feature.levels)]
-    ).column()
 
 
 def _with_other_columns(table: dict[str, Any], rows: Rows) -> pd.DataFrame:

@@ -13,6 +13,7 @@ import cloudpickle
 
 from wuglab import limits
 from wuglab.errors import InputError, suggestion, users_code
+from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.model import Model
 from wuglab.learners.online.exemplar import Exemplar
 from wuglab.learners.online.mixture import Mixture
@@ -21,26 +22,37 @@ from wuglab.learners.online.prototype import Prototype
 from wuglab.learners.online.rational import Rational
 from wuglab.learners.online.static import Static
 
-BUILT_IN: dict[str, type[Model]] = {
+BUILT_IN: dict[str, type[Model | Sorter]] = {
     model.name: model for model in (Exemplar, Prototype, Rational, Mixture, Proportion, Static)
 }
 
 LEARNERS = ("exemplar", "prototype", "rational")
 
 Spec = str | Model | type[Model]
+AnySpec = Spec | Sorter | type[Sorter]
 
 _SPEC = re.compile(r"(?:(?P<file>.+\.py):)?(?P<name>[\w-]+)\s*(?P<values>\(.*\))?", re.DOTALL)
 _WORDS = {"none": None, "true": True, "false": False}
 _DEEPEST = 3
 
 
-def as_model(spec: Spec) -> Model:
+def as_any_model(spec: AnySpec) -> Model | Sorter:
     if isinstance(spec, str):
         return _parse(spec.strip())
     if isinstance(spec, type):
         return _model_class(spec)()
     _model_class(type(spec))
     return spec
+
+
+def as_model(spec: Spec) -> Model:
+    return _trial_by_trial(as_any_model(spec))
+
+
+def _trial_by_trial(model: Model | Sorter) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"{model.name} sorts a whole board, and takes no trials. Use it in sort.")
+    return model
 
 
 def as_models(specs: Spec | Sequence[Spec] | None) -> list[Model]:
@@ -50,10 +62,10 @@ def as_models(specs: Spec | Sequence[Spec] | None) -> list[Model]:
 
 def built_in_model(text: str) -> Model:
     """For a SPEC from a study file, which must never run code."""
-    return _parse(text.strip(), files=False)
+    return _trial_by_trial(_parse(text.strip(), files=False))
 
 
-def _parse(text: str, files: bool = True) -> Model:
+def _parse(text: str, files: bool = True) -> Model | Sorter:
     if len(text) > limits.SPEC_CHARACTERS:
         raise InputError(f"--model is longer than {limits.SPEC_CHARACTERS:,} characters.")
     parts = _SPEC.fullmatch(text)
@@ -103,7 +115,7 @@ def _value(node: ast.expr | None, depth: int) -> Any:
     return ast.literal_eval(node)
 
 
-def _load(path: Path, name: str) -> type[Model]:
+def _load(path: Path, name: str) -> type[Model | Sorter]:
     module_name = f"wuglab_user_{zlib.crc32(bytes(path.resolve())):08x}"
     found = importlib.util.spec_from_file_location(module_name, path)
     if not path.is_file() or found is None:
@@ -123,10 +135,10 @@ def _load(path: Path, name: str) -> type[Model]:
     return _model_class(getattr(module, name))
 
 
-def _model_class(candidate: type) -> type[Model]:
-    if not issubclass(candidate, Model):
+def _model_class(candidate: type) -> type[Model | Sorter]:
+    if not issubclass(candidate, Model | Sorter):
         raise InputError(
-            f"{candidate.__name__} is not a model. Make it a subclass of wuglab.Model."
+            f"{candidate.__name__} is not a model. Make it a subclass of wuglab.Model or wuglab.Sorter."
         )
     if candidate.__init__ is not Model.__init__:
         raise InputError(

@@ -39,6 +39,7 @@ class Memory(NamedTuple):
     mean_strength: float
     variance_strength: float
     greedy: bool
+    label_concentration: float  # 0 with a fixed set of labels
     size: int  # the most hypotheses to keep
     first_row: Integers  # (features + 1)
     discrete: Any  # (features)
@@ -150,14 +151,34 @@ def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
 
 
 @inlined
+def _fold_in_label(memory: Memory, label: int) -> None:
+    """Multiplies each cluster's score by its likelihood of the label, or of having none."""
+    pool, score, extent = memory.pool, memory.score, memory.counters[EXTENT]
+    totals, first, novelty = pool[LABELS + TOTAL], LABELS + LEVELS, memory.label_concentration
+    if not novelty:
+        for cluster in range(extent):
+            score[cluster] *= pool[first + label, cluster] / totals[cluster]
+        return
+    # Vong, Perfors and Navarro's open set. Each label's row starts at an even share of novelty.
+    unseen = pool[first, NEW] if memory.first_row[0] > first else 0.0
+    for cluster in range(extent):
+        if label == UNLABELED:
+            squares = novelty * novelty
+            for row in range(first, memory.first_row[0]):
+                squares += (pool[row, cluster] - unseen) ** 2
+            score[cluster] *= squares / totals[cluster] ** 2
+        else:
+            seen = pool[first + label, cluster] - unseen
+            score[cluster] *= (seen if seen > 0 else novelty) / totals[cluster]
+
+
+@inlined
 def _weigh_candidates(memory: Memory, label: int) -> None:
     """Equation 2.17, with the label folded in on its own trial."""
-    pool, score, counters = memory.pool, memory.score, memory.counters
+    score, counters = memory.score, memory.counters
     extent, places = counters[EXTENT], memory.places[counters[SIDE]]
-    if label != UNLABELED:
-        matches = pool[LABELS + LEVELS + label]
-        for cluster in range(extent):
-            score[cluster] *= matches[cluster] / pool[LABELS + TOTAL, cluster]
+    if label != UNLABELED or memory.label_concentration:
+        _fold_in_label(memory, label)
     total = 0.0
     for cluster in range(extent):
         total += memory.mass[cluster] * score[cluster]
@@ -303,5 +324,48 @@ def advance(memory: Memory, batch: Any) -> int:
 
 
 @kernel
-def log_densities(memory: Memory, item: Floats) -> None:
+def log_likelihoods(memory: Memory, item: Floats, label: int) -> None:
+    """Leaves each cluster's base-2 log likelihood of one trial in its score."""
     _log_densities(memory, item)
+    for cluster in range(memory.counters[EXTENT]):
+        memory.mass[cluster], memory.score[cluster] = memory.score[cluster], 1.0
+    if label != UNLABELED or memory.label_concentration:
+        _fold_in_label(memory, label)
+    for cluster in range(memory.counters[EXTENT]):
+        memory.score[cluster] = memory.mass[cluster] + log2(memory.score[cluster])
+
+
+@kernel
+def partition(
+    memory: Memory,
+    items: Floats,
+    labels: Integers,
+    orders: Integers,
+    seeds: Integers,
+    history: Any,
+    belief: Floats,
+    piles: Integers,
+) -> int:
+    """Takes the items in each order, then draws one hypothesis by its weight, and traces back
+    where that put them. Returns the run at which memory ran out, or the number of runs."""
+    counters = memory.counters
+    for run, order in enumerate(orders):
+        _reset(memory, seeds[run])
+        for step, place in enumerate(order):
+            if _is_full(memory):
+                return run
+            _predict(memory, items[place], belief)
+            _learn(memory, items[place], labels[place], belief)
+            for survivor in range(counters[HYPOTHESES]):
+                parent = history[step, 0, survivor] = memory.parent[survivor]
+                history[step, 1, survivor] = (
+                    memory.kept[survivor] - memory.starts[1 - counters[SIDE], parent]
+                )
+        chosen, left = 0, uniform(seeds[run], len(order)) * memory.mass[NEW] - memory.weight[0]
+        while left > 0 and chosen + 1 < counters[HYPOTHESES]:
+            chosen += 1
+            left -= memory.weight[chosen]
+        for step in range(len(order) - 1, -1, -1):
+            piles[run, order[step]] = history[step, 1, chosen]
+            chosen = history[step, 0, chosen]
+    return len(orders)

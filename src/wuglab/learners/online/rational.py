@@ -7,6 +7,7 @@ import numpy as np
 
 from wuglab import limits
 from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.boards import Board
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError
@@ -75,6 +76,18 @@ class Rational(CompiledModel, PseudoItems):
         log=True,
         fit=False,
     )
+    labels: str = parameter(
+        "fixed",
+        "whether the set of labels is known, or open as in a free sort",
+        choices=("fixed", "open"),
+    )
+    label_concentration: float = parameter(
+        1.0,
+        "l: readiness of a cluster to take a new label",
+        search=(0.001, 100),
+        log=True,
+        fit=False,
+    )
     level_prior: float = parameter(
         1.0,
         "prior count of each level of a discrete feature in a cluster",
@@ -97,6 +110,9 @@ class Rational(CompiledModel, PseudoItems):
 
     def unused(self) -> dict[str, str]:
         reasons = self.without_knowledge("prior_count")
+        reasons["label_prior" if self.labels == "open" else "label_concentration"] = (
+            f"with labels={self.labels}"
+        )
         if self.coupling is not None:
             reasons["concentration"] = "with coupling"
         if self.inference != "particles":
@@ -195,14 +211,40 @@ class Rational(CompiledModel, PseudoItems):
     def cluster_scores(self, state: State, x: Floats, label: int | None = None) -> Floats:
         """Prior times likelihood of an item under each of `clusters`, and then a new cluster."""
         memory = self.step(state, x, FROZEN)[0]
-        layout.log_densities(memory, np.array(x, dtype=np.float64).ravel())
+        item = np.array(x, dtype=np.float64).ravel()
+        layout.log_likelihoods(memory, item, UNLABELED if label is None else int(label))
         best = int(memory.weight[: memory.counters[layout.HYPOTHESES]].argmax())
         places = self._places(memory, best)
-        pool = memory.pool[:, places]
-        scores: Floats = pool[layout.SIZE] / pool[layout.SIZE].sum() * 2 ** memory.score[places]
-        if label is not None:
-            scores *= pool[layout.LABELS + layout.LEVELS + label] / pool[layout.LABELS]
-        return scores
+        sizes = memory.pool[layout.SIZE, places]
+        return sizes / sizes.sum() * 2 ** memory.score[places]
+
+    def partitions(self, board: Board, runs: int, seed: int) -> Integers:
+        """Each item's cluster, (runs, items), with the items taken in a new random order each run."""
+        self.require_values()
+        count, rng = len(board.items), np.random.default_rng(seed)
+        if self.inference == "exact":
+            self._require_enumerable(count, board.space)
+        orders = rng.spawn(1)[0].permuted(np.tile(np.arange(count), (runs, 1)), axis=1)
+        seeds, piles = rng.integers(2**62, size=runs), np.empty((runs, count), np.int64)
+        memory, belief, done = (
+            self.allocate(board.space, count),
+            np.empty(len(board.space.categories)),
+            0,
+        )
+        if (
+            8 * count * (1 if self.inference == "exact" else memory.size)
+            > limits.RATIONAL_STATE_BYTES
+        ):
+            raise InputError(
+                f"{self!r} cannot trace {count:,} items in memory. Use fewer particles."
+            )
+        while True:
+            history = np.empty((count, 2, len(memory.weight)), np.uint32)
+            rest = orders[done:], seeds[done:], history, belief, piles[done:]
+            done += layout.partition(memory, board.items, board.labels, *rest)
+            if done == runs:
+                return piles
+            memory = self.enlarge(memory)
 
     @staticmethod
     def _places(memory: Memory, hypothesis: int) -> Any:
@@ -221,6 +263,7 @@ class Rational(CompiledModel, PseudoItems):
             self.mean_strength,
             self.variance_strength,
             self.inference == "local_map",
+            self.label_concentration if self.labels == "open" else 0.0,
             size,
             first_row,
             np.array([bool(feature.levels) for feature in space.features]),
@@ -276,8 +319,9 @@ class Rational(CompiledModel, PseudoItems):
 
         size = count.copy()
         size[layout.NEW] = self._concentration
-        rows = [size, count + categories * self.label_prior]
-        rows += list(self.label_prior + count * np.eye(categories, len(count), 1))
+        total = self.label_concentration if self.labels == "open" else categories * self.label_prior
+        rows = [size, count + total]
+        rows += list(total / max(categories, 1) + count * np.eye(categories, len(count), 1))
         first_row = []
         strength, degrees = self.mean_strength + count, self.variance_strength + count
         gamma = np.exp([math.lgamma((v + 1) / 2) - math.lgamma(v / 2) for v in degrees.tolist()])

@@ -1,0 +1,132 @@
+"""From a table of items to boards: one for each condition."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+import pandas as pd
+
+from wuglab.data.answers import only_on
+from wuglab.data.arrays import Integers
+from wuglab.data.boards import Board
+from wuglab.data.features import feature_column, feature_names_of, read_feature
+from wuglab.data.layout import SORT_ROLES, Layout, ReadOptions
+from wuglab.data.names import Names, key
+from wuglab.data.ordering import required_names
+from wuglab.data.rows import Rows, Sources
+from wuglab.data.space import Space
+from wuglab.errors import InputError, listed
+
+
+class BoardTable(NamedTuple):
+    """A board's items are in the order of their names, so the order of rows changes nothing."""
+
+    condition: str
+    board: Board
+    table: pd.DataFrame  # item, features and label; its index is each row's place in the input
+
+
+def read_boards(sources: Sources, **options: Unpack[ReadOptions]) -> tuple[list[BoardTable], Rows]:
+    rows = Rows(sources, Layout.of(SORT_ROLES, **options))
+    layout, names = rows.layout, feature_names_of(rows)
+    if layout.score_when:
+        raise InputError("--score-when has no effect on a table of items. Leave it out.")
+    columns = sort_columns(rows)
+    if not columns["label"] and "label" not in layout.columns:
+        rows.cells(
+            "label", "Name it with --columns label=COLUMN, or give --columns label= for none. "
+        )
+    keep_item_rows(rows, [*names, *columns["label"]])
+    items = required_names(rows, columns, "item")
+    labels = only_on(
+        rows.names(columns["label"], valid=layout.categories), rows.passing(layout.labeled_when)
+    )
+    categories = layout.categories or labels.names
+    stray = (labels.codes >= 0) & (labels.among(categories).codes < 0)
+    if stray.any():
+        raise InputError(
+            f"{rows.place(stray.argmax())}: the label is not one of --categories ({listed(categories)})."
+        )
+    labels = labels.among(categories)
+    features, values = zip(*(read_feature(rows, name) for name in names), strict=True)
+    table = pd.DataFrame(
+        {
+            "item": items.column(),
+            **{f.name: feature_column(f, v) for f, v in zip(features, values, strict=True)},
+            "label": labels.column(),
+        }
+    )
+    x, ranged, boards = np.column_stack(values), set(map(key, layout.ranges)), []
+    for condition, places in by_condition(rows, columns):
+        _once_each(rows, places, items, labels.codes[:, None], "labels")
+        places = _once_each(rows, places, items, x, "features")
+        # A sorter sees only its own board, so that sets the range unless the user does.
+        own = tuple(
+            feature
+            if feature.levels or ranged & {"", key(feature.name)} or np.isnan(column).all()
+            else feature._replace(low=float(np.nanmin(column)), high=float(np.nanmax(column)))
+            for feature, column in zip(features, x[places].T, strict=True)
+        )
+        board = Board(Space(own, tuple(categories), open=True), x[places], labels.codes[places])
+        boards.append(BoardTable(condition, board, table.iloc[places]))
+    return boards, rows
+
+
+def read_canonical(
+    sources: Sources, names: Sequence[str], **options: Unpack[ReadOptions]
+) -> dict[str, pd.DataFrame]:
+    """Columns that each hold a sort: by condition, their piles' numbers, indexed by item."""
+    if isinstance(names, str) or not names:
+        raise InputError("Give the canonical sorts as a list of column names.")
+    rows = Rows(sources, Layout.of(SORT_ROLES, **options))
+    columns = sort_columns(rows)
+    keep_item_rows(rows, list(names))
+    items = required_names(rows, columns, "item")
+    piles = np.column_stack([required_names(rows, {name: [name]}, name).codes for name in names])
+    keys = np.array([*map(key, items.names)])[items.codes]
+    return {
+        key(condition): pd.DataFrame(piles[once], keys[once])
+        for condition, places in by_condition(rows, columns)
+        for once in [_once_each(rows, places, items, piles, "piles")]
+    }
+
+
+def sort_columns(rows: Rows) -> dict[str, list[str]]:
+    given = rows.layout.columns
+    columns = {role: given.get(role, [role] if rows.has(role) else []) for role in SORT_ROLES}
+    for name in columns["item"] or ["item"]:
+        rows.cells(name, "Name the column that identifies items with --columns item=COLUMN. ")
+    return columns
+
+
+def keep_item_rows(rows: Rows, columns: list[str]) -> None:
+    """Drops what --where leaves out, and rows with nothing in any of these columns."""
+    rows.drop(~rows.passing(rows.layout.where), f"left out by {listed(rows.layout.where)}")
+    empty = np.ones(len(rows), dtype=bool)
+    for name in columns:
+        empty[empty] = Names.of(rows.cells(name)[empty]).codes < 0
+    rows.drop(empty, "empty")
+    if not len(rows):
+        raise InputError(f"There are no items in {listed(rows.read)}.")
+
+
+def by_condition(rows: Rows, columns: dict[str, list[str]]) -> list[tuple[str, Integers]]:
+    if not columns["condition"]:
+        return [("", np.arange(len(rows)))]
+    found = required_names(rows, columns, "condition")
+    return [(name, np.flatnonzero(found.codes == code)) for code, name in enumerate(found.names)]
+
+
+def _once_each(rows: Rows, places: Integers, items: Names, facts: Any, what: str) -> Integers:
+    """An item may be listed again, as for each participant, if it is the same each time."""
+    _, firsts, same_as = np.unique(items.codes[places], return_index=True, return_inverse=True)
+    here, there = facts[places], facts[places[firsts[same_as]]]
+    differs = (here != there) & ~(np.isnan(here) & np.isnan(there))
+    if differs.any():
+        row = int(differs.any(axis=1).argmax())
+        raise InputError(
+            f"Item {items.names[items.codes[places[row]]]} has conflicting {what}: "
+            f"{rows.place(places[firsts[same_as[row]]])} and {rows.place(places[row])}. If these "
+            "are different boards, name them with --columns condition=COLUMN."
+        )
+    return places[firsts]

@@ -1,0 +1,74 @@
+"""Which columns are the features, and what they hold."""
+
+from typing import Any
+
+import numpy as np
+
+from wuglab import limits
+from wuglab.data.arrays import Floats
+from wuglab.data.layout import is_standard_feature
+from wuglab.data.names import Names, key
+from wuglab.data.rows import Rows
+from wuglab.data.space import Feature
+from wuglab.errors import InputError, listed, suggestion
+
+
+def feature_names_of(rows: Rows) -> list[str]:
+    first = rows.sources[0]
+    headers = {key(header) for cells in rows.sources for header in cells.frame.columns}
+    names = rows.layout.features or sorted(
+        filter(is_standard_feature, headers), key=lambda name: int(name[1:] or -1)
+    )
+    if not names:
+        raise InputError(
+            f"{first.source} has no feature column (x, or x1, x2, ...). Name yours with "
+            f"--features. Its columns are: {listed(filter(None, first.frame.columns))}."
+        )
+    if not rows.layout.features and names[0] == "x" and len(names) > 1:
+        raise InputError(
+            f"{first.source} has the columns {listed(names)}. Say which are the features, with "
+            "--features."
+        )
+    if len(names) > limits.FEATURES:
+        raise InputError(f"There are {len(names):,} features; the limit is {limits.FEATURES}.")
+    for name in names:
+        if key(name) in rows.layout.roles:
+            raise InputError(f"--features {name}: that name is a role's. Rename the column.")
+    for option, named in (("--discrete", rows.layout.discrete), ("--range", rows.layout.ranges)):
+        for name in named:
+            if name and key(name) not in map(key, names):
+                raise InputError(f"{option}: '{name}' is not a feature. {suggestion(name, names)}")
+    return names
+
+
+def read_feature(rows: Rows, name: str) -> tuple[Feature, Floats]:
+    if key(name) in map(key, rows.layout.discrete):
+        levels = rows.names([name])
+        known = rows.layout.levels.get(name, levels.names)
+        stray = (levels.codes >= 0) & (levels.among(known).codes < 0)
+        if stray.any():
+            level = levels.names[levels.codes[stray][0]]
+            raise InputError(
+                f"{rows.place(stray.argmax())}: {name} cannot be '{level}'. "
+                f"{suggestion(level, known)}"
+            )
+        levels = levels.among(known)
+        feature = Feature.discrete(name, levels.names)
+        values = np.where(levels.codes < 0, np.nan, levels.codes)
+    else:
+        values = rows.numbers(name, f"Correct it, or if it names a level, add --discrete {name}.")
+    if np.isnan(values).all():
+        raise InputError(f"The feature '{name}' is empty in every row of {listed(rows.read)}.")
+    if key(name) in map(key, rows.layout.discrete):
+        return feature, values
+    ranges = {key(feature): ends for feature, ends in rows.layout.ranges.items()}
+    observed = float(np.nanmin(values)), float(np.nanmax(values))
+    return Feature(name, *ranges.get(key(name), ranges.get("", observed))), values
+
+
+def feature_column(feature: Feature, values: Floats) -> Any:
+    if not feature.levels:
+        return values
+    return Names(
+        np.nan_to_num(values, nan=-1).astype(np.int64), [*map(str, feature.levels)]
+    ).column()

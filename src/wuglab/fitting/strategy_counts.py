@@ -1,0 +1,138 @@
+"""Fitting the free sorter to how many people used each strategy in each condition."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from wuglab.analysis.partitions import strategy_shares
+from wuglab.data.arrays import Flags, Floats, Integers
+from wuglab.data.boards import Board
+from wuglab.data.seeds import derived_seed
+from wuglab.errors import InputError
+from wuglab.fitting.coordinates import Coordinates
+from wuglab.fitting.workers import Workers
+from wuglab.learners.online.rational import Rational
+from wuglab.learners.parameters import FIT
+
+SEARCH_RUNS, FINAL_RUNS = 1000, 5000
+_MOST_FREE = 3
+_AVOIDANCES = np.linspace(0, 0.99, 100)
+
+
+class Cell(NamedTuple):
+    """One condition."""
+
+    name: str
+    board: Board
+    canonical: Integers  # (strategies, items)
+    counts: Floats
+
+    @property
+    def conflicts(self) -> Flags:
+        """Whether each strategy puts two different labels in one pile."""
+        pinned = self.board.labels >= 0
+        labels = self.board.labels[pinned]
+        return np.array(
+            [
+                len(set(zip(piles, labels, strict=True))) > len(set(piles))
+                for piles in self.canonical[:, pinned]
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class CountFit:
+    coordinates: Coordinates
+    point: Floats
+    avoidance: float
+    fitted: Floats  # (conditions, strategies) shares
+    heldout: Floats  # each condition's, from the fit to the others
+    baseline: Floats
+
+
+@dataclass(frozen=True)
+class _Problem:
+    coordinates: Coordinates
+    cells: list[Cell]
+    avoidances: Floats
+    seed: int
+    runs: int
+
+    def shares(self, point: Floats) -> Floats:
+        """(avoidances, conditions, strategies). Every point gets the same orders of items."""
+        shares = []
+        for cell in self.cells:
+            # A fitted length is a share of the range, and each board has its own.
+            model = replace(self.coordinates, space=cell.board.space).model_at(point)
+            assert isinstance(model, Rational)
+            piles = model.partitions(
+                cell.board, self.runs, derived_seed(self.seed, cell.name.casefold())
+            )
+            # Half a run for each strategy keeps one that never came up from being impossible.
+            shares.append(strategy_shares(piles, cell.canonical).sum(axis=0) + 0.5)
+        kept = 1 - self.avoidances[:, None, None] * [cell.conflicts for cell in self.cells]
+        return kept * shares / (kept * shares).sum(axis=2, keepdims=True)
+
+    def heights(self, point: Floats) -> Floats:
+        """Multinomial log likelihoods, (avoidances, conditions)."""
+        return (np.log(self.shares(point)) * [cell.counts for cell in self.cells]).sum(axis=2)
+
+
+def fit_counts(
+    model: Rational, cells: list[Cell], avoidance: float | None, seed: int, workers: Workers
+) -> CountFit:
+    """An `avoidance` of None is fitted."""
+    from scipy.stats import qmc
+
+    free = [name for name, value in model.given.items() if value == FIT]
+    coordinates = Coordinates.of(model, free, cells[0].board.space)
+    if len(coordinates) > _MOST_FREE:
+        raise InputError(
+            f"At most {_MOST_FREE} parameters can be fitted to counts. Fix the others."
+        )
+    avoidances = _AVOIDANCES if avoidance is None else np.array([avoidance])
+    problem, points = _Problem(coordinates, cells, avoidances, seed, SEARCH_RUNS), np.empty((1, 0))
+    if free:
+        points = qmc.Sobol(len(coordinates), rng=seed).random_base2(4 + 2 * len(coordinates))
+    # The scan serves every fold. From there on, each sees only its own conditions.
+    scanned = np.array(workers.batch(problem.heights, list(points)))
+    sets = [np.arange(len(cells)) != left_out for left_out in range(-1, len(cells))]
+    starts = [(used, points[scanned[..., used].sum(axis=2).max(axis=1).argmax()]) for used in sets]
+    (point, avoided, fitted), *folds = workers.each(partial(_fit_from, problem), starts)
+    heldout = np.array([shares[place] for place, (_, _, shares) in enumerate(folds)])
+    baseline = np.array([_ignoring_labels(cell, cells) for cell in cells])
+    return CountFit(coordinates, point, avoided, fitted, heldout, baseline)
+
+
+def _fit_from(problem: _Problem, start: tuple[Flags, Floats]) -> tuple[Floats, float, Floats]:
+    """The best point and avoidance for some conditions, and every condition's shares there."""
+    used, point = start
+    training = replace(
+        problem, cells=[c for c, kept in zip(problem.cells, used, strict=True) if kept]
+    )
+    if len(point):
+        inward = np.where(point < 0.5, 0.03, -0.03)
+        point = minimize(
+            lambda at: -training.heights(at).sum(axis=1).max(),
+            point,
+            method="Nelder-Mead",
+            bounds=[(0, 1)] * len(point),
+            options={
+                "initial_simplex": np.vstack([point, point + np.diag(inward)]),
+                "xatol": 0.002,
+                "fatol": 0.1,
+            },
+        ).x
+    best = training.heights(point).sum(axis=1).argmax()
+    final = replace(problem, seed=derived_seed(problem.seed, "final"), runs=FINAL_RUNS)
+    return point, float(problem.avoidances[best]), final.shares(point)[best]
+
+
+def _ignoring_labels(cell: Cell, cells: list[Cell]) -> Floats:
+    others = [other for other in cells if other is not cell]
+    alike = [other for other in others if np.array_equal(other.board.items, cell.board.items)]
+    pooled = np.sum([other.counts for other in alike or others], axis=0)
+    return pooled / pooled.sum()
