@@ -48,7 +48,8 @@ def speed(items: pd.DataFrame) -> None:
 
 def fits(items: pd.DataFrame, counts: pd.DataFrame) -> None:
     print(
-        "| parameters | avoidance | r | RMSE | held-out RMSE | estimates |\n|---|---|--:|--:|--:|---|"
+        "| parameters | avoidance | r | RMSE | held-out RMSE | estimates "
+        "|\n|---|---|--:|--:|--:|---|"
     )
     for values, avoidance in VARIANTS:
         model = SORTER.format(values)

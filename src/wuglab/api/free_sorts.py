@@ -207,7 +207,8 @@ def _several(sorts: Sources, options: Any) -> list[Sorts]:
         if min(each.piles.shape) < 2 or len(each.items) > limits.FREE_SORT_ITEMS:
             raise InputError(
                 f"{each.condition or 'The table'} has {len(each.sorters):,} sorters of "
-                f"{len(each.items):,} items. It needs two or more, of 2 to {limits.FREE_SORT_ITEMS:,}."
+                f"{len(each.items):,} items. It needs two or more, of 2 to "
+                f"{limits.FREE_SORT_ITEMS:,}."
             )
     return found
 

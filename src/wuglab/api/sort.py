@@ -1,5 +1,6 @@
 """`wuglab sort`."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Unpack
@@ -7,9 +8,9 @@ from typing import Unpack
 import pandas as pd
 
 from wuglab import limits
-from wuglab.data.board_reading import read_boards
+from wuglab.data.board_reading import BoardTable, read_boards
 from wuglab.data.layout import ReadOptions
-from wuglab.data.rows import Sources
+from wuglab.data.rows import Rows, Sources
 from wuglab.data.seeds import checked_seed
 from wuglab.data.writing import check_destination, save_table
 from wuglab.errors import InputError
@@ -45,9 +46,7 @@ def sort(
         )
     parts = []
     for each in boards:
-        sorter.require_complete(
-            each.board.items, lambda n, own=each: rows.place(own.table.index[n])
-        )  # type: ignore[misc]
+        sorter.require_complete(each.board.items, partial(_place, rows, each))
         try:
             parts.append(sort_table(sorter, each, runs, checked_seed(seed)))
         except InputError as error:
@@ -67,3 +66,7 @@ def sort(
     if out is not None:
         save_table(table, Path(out))
     return table
+
+
+def _place(rows: Rows, given: BoardTable, item: int) -> str:
+    return rows.place(given.table.index[item])

@@ -45,7 +45,8 @@ def read_boards(sources: Sources, **options: Unpack[ReadOptions]) -> tuple[list[
     stray = (labels.codes >= 0) & (labels.among(categories).codes < 0)
     if stray.any():
         raise InputError(
-            f"{rows.place(stray.argmax())}: the label is not one of --categories ({listed(categories)})."
+            f"{rows.place(stray.argmax())}: the label is not one of --categories "
+            f"({listed(categories)})."
         )
     labels = labels.among(categories)
     features, values = zip(*(read_feature(rows, name) for name in names), strict=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -115,16 +115,14 @@ def _fit_from(problem: _Problem, start: tuple[Flags, Floats]) -> tuple[Floats, f
     )
     if len(point):
         inward = np.where(point < 0.5, 0.03, -0.03)
+        simplex = np.vstack([point, point + np.diag(inward)])
+        options: Any = {"initial_simplex": simplex, "xatol": 0.002, "fatol": 0.1}
         point = minimize(
             lambda at: -training.heights(at).sum(axis=1).max(),
             point,
             method="Nelder-Mead",
             bounds=[(0, 1)] * len(point),
-            options={
-                "initial_simplex": np.vstack([point, point + np.diag(inward)]),
-                "xatol": 0.002,
-                "fatol": 0.1,
-            },
+            options=options,
         ).x
     best = training.heights(point).sum(axis=1).argmax()
     final = replace(problem, seed=derived_seed(problem.seed, "final"), runs=FINAL_RUNS)

@@ -138,7 +138,8 @@ def _load(path: Path, name: str) -> type[Model | Sorter]:
 def _model_class(candidate: type) -> type[Model | Sorter]:
     if not issubclass(candidate, Model | Sorter):
         raise InputError(
-            f"{candidate.__name__} is not a model. Make it a subclass of wuglab.Model or wuglab.Sorter."
+            f"{candidate.__name__} is not a model. Make it a subclass of wuglab.Model or "
+            "wuglab.Sorter."
         )
     if candidate.__init__ is not Model.__init__:
         raise InputError(

@@ -219,7 +219,7 @@ class Rational(CompiledModel, PseudoItems):
         return sizes / sizes.sum() * 2 ** memory.score[places]
 
     def partitions(self, board: Board, runs: int, seed: int) -> Integers:
-        """Each item's cluster, (runs, items), with the items taken in a new random order each run."""
+        """Each item's cluster, (runs, items), with the items in a new random order each run."""
         self.require_values()
         count, rng = len(board.items), np.random.default_rng(seed)
         if self.inference == "exact":

@@ -1,12 +1,14 @@
 """Vong, Navarro and Perfors's (2016) boards and counts, as wuglab's tables."""
 
+from pathlib import Path
+
 import pandas as pd
 
 STRATEGIES = ["three_category", "two_by_length", "two_by_height"]
 FEATURES = "height,length"
 
 
-def items_and_counts(shared):
+def items_and_counts(shared: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     folder = shared / "data" / "vong"
     stimuli, counts = (
         pd.read_csv(folder / f"{name}.csv") for name in ("stimuli", "strategy_counts")
