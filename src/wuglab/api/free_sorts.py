@@ -112,7 +112,7 @@ class StrategyFit:
 
     @property
     def scores(self) -> pd.DataFrame:
-        """Each prediction's correlation with the observed shares, and its root mean square error."""
+        """Each prediction's correlation with the observed shares, and root mean square error."""
         observed, predicted = (
             self.shares["observed"],
             self.shares[["fitted", "heldout", "baseline"]],

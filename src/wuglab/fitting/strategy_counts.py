@@ -80,6 +80,9 @@ class _Problem:
         """Multinomial log likelihoods, (avoidances, conditions)."""
         return (np.log(self.shares(point)) * [cell.counts for cell in self.cells]).sum(axis=2)
 
+    def cost(self, point: Floats) -> float:
+        return -float(self.heights(point).sum(axis=1).max())
+
 
 def fit_counts(
     model: Rational, cells: list[Cell], avoidance: float | None, seed: int, workers: Workers
@@ -118,10 +121,10 @@ def _fit_from(problem: _Problem, start: tuple[Flags, Floats]) -> tuple[Floats, f
         simplex = np.vstack([point, point + np.diag(inward)])
         options: Any = {"initial_simplex": simplex, "xatol": 0.002, "fatol": 0.1}
         point = minimize(
-            lambda at: -training.heights(at).sum(axis=1).max(),
+            training.cost,
             point,
             method="Nelder-Mead",
-            bounds=[(0, 1)] * len(point),
+            bounds=[(0.0, 1.0)] * len(point),
             options=options,
         ).x
     best = training.heights(point).sum(axis=1).argmax()
