@@ -1,0 +1,24 @@
+"""Where a board's items lie, free of the features' units."""
+
+from wuglab.data.arrays import Floats
+from wuglab.data.boards import Board
+from wuglab.data.space import Feature
+from wuglab.errors import InputError
+
+# Distances this close are equal, so that a change of units cannot break a tie by rounding.
+SAME_DISTANCE = 1e-9
+
+
+def require_ordered(model: str, feature: Feature) -> None:
+    if len(feature.levels) > 2:
+        raise InputError(
+            f"{model} needs distances between items, and discrete feature '{feature.name}' has "
+            f"{len(feature.levels)} unordered levels. Code it as one 0/1 column for each level."
+        )
+
+
+def positions(model: str, board: Board, unit: Floats | None = None) -> Floats:
+    """Items in multiples of a length for each feature, which is its range unless given."""
+    for feature in board.space.features:
+        require_ordered(model, feature)
+    return (board.items - board.space.middle) / (board.space.span if unit is None else unit)

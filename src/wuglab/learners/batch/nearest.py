@@ -1,0 +1,89 @@
+"""The nearest-neighbour rules of Gibson 2015, sections 6.3 and 6.5."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from wuglab import limits
+from wuglab.data.arrays import Flags, Floats
+from wuglab.data.boards import Board
+from wuglab.errors import InputError
+from wuglab.learners.batch.geometry import SAME_DISTANCE, positions
+from wuglab.learners.batch.sorter import Sorter
+from wuglab.learners.parameters import parameter
+
+_SWITCH = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
+
+
+class Nearest(Sorter):
+    """Gives an item the category of the nearest labeled one. Tied categories share it equally.
+
+    >>> x, labels = [0, 2, 4, 6, 9], ["a", None, None, None, "b"]
+    >>> Nearest().run(x, labels)[:, 0]
+    array([1., 1., 1., 0., 0.])
+    >>> Nearest(propagate=True).run(x, labels)[:, 0]
+    array([1., 1., 1., 1., 0.])
+    """
+
+    name = "nearest"
+
+    metric: str = parameter(
+        "euclidean", "distance, in shares of each range", choices=("euclidean", "manhattan")
+    )
+    propagate: bool = parameter(False, "sort the closest item first, and count it as labeled")
+
+    def __init__(self, **values: object) -> None:
+        # A SPEC may give the word "false", which Python would take as true.
+        if "propagate" in values:
+            word = str(values["propagate"]).lower()
+            if word not in _SWITCH:
+                raise InputError(f"{self.name}: propagate must be true or false, not {word}.")
+            values["propagate"] = _SWITCH[word]
+        super().__init__(**values)
+
+    def check_board(self, board: Board) -> None:
+        super().check_board(board)
+        if self.propagate and len(board.items) > limits.PROPAGATED_ITEMS:
+            raise InputError(
+                f"There are {len(board.items):,} items; the limit for propagate is "
+                f"{limits.PROPAGATED_ITEMS:,}. Use harmonic, which takes large boards."
+            )
+
+    def beliefs(self, board: Board, seed: int) -> Floats:
+        points, manhattan = positions(self.name, board), self.metric == "manhattan"
+        distances = category_distances(points, board, 1 if manhattan else 2)
+        if self.propagate:
+            _propagate(points, board.labels < 0, distances, manhattan)
+        return shared_by_nearest(distances)
+
+
+def category_distances(points: Floats, board: Board, power: int) -> Floats:
+    """(items, categories): how far each point is from the category's nearest labeled point."""
+    distances = np.full((len(points), len(board.space.categories)), np.inf)
+    for category in np.unique(board.labels[board.labels >= 0]):
+        members = np.unique(points[board.labels == category], axis=0)
+        distances[:, category] = KDTree(members).query(points, p=power)[0]
+    return distances
+
+
+def shared_by_nearest(distances: Floats) -> Floats:
+    nearest = distances <= distances.min(axis=1, keepdims=True) + SAME_DISTANCE
+    return nearest / nearest.sum(axis=1, keepdims=True)
+
+
+def _propagate(points: Floats, waiting: Flags, distances: Floats, manhattan: bool) -> None:
+    """Shortens `distances` as items are sorted, and leaves an item's as they were on its turn."""
+    metric: Literal["cityblock", "euclidean"] = "cityblock" if manhattan else "euclidean"
+    by_category = distances.T
+    closest = np.where(waiting, distances.min(axis=1), np.inf)
+    while waiting.any():
+        # Equally close items go together, so that row order cannot matter.
+        turn = np.flatnonzero(closest <= closest.min() + SAME_DISTANCE)
+        waiting[turn], closest[turn] = False, np.inf
+        for item, belief in zip(turn, shared_by_nearest(distances[turn]), strict=True):
+            gaps = np.where(waiting, cdist(points[item, None], points, metric)[0], np.inf)
+            np.minimum(closest, gaps, out=closest)
+            for category in np.flatnonzero(belief):
+                np.minimum(by_category[category], gaps, out=by_category[category])
