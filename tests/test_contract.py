@@ -17,7 +17,7 @@ from wuglab.learners.contract import ContractError
 from wuglab.learners.spec import BUILT_IN, as_model
 
 SPECS = [
-    *(name for name in BUILT_IN if name != "proportion"),
+    *(name for name, kind in BUILT_IN.items() if issubclass(kind, Model) and name != "proportion"),
     "mixture(block=3, spread=ratio)",
     "exemplar(self_label=hard, unlabeled_weight=0.3, lapse=0.1)",
     "exemplar(unlabeled=ignore, determinism=2)",

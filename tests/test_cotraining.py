@@ -15,8 +15,8 @@ from sklearn.svm import SVC
 from wuglab import Exemplar, InputError, Model, Rational, Space
 from wuglab.design.pairs import Pair
 from wuglab.learners.batch.cotraining import CoTraining, play_pair
-from wuglab.learners.batch.feature_views import named_board
 from wuglab.learners.batch.nearness import STEPS, Nearness
+from wuglab.learners.inputs import one_board
 
 
 def clusters(centres, radius):
@@ -209,7 +209,7 @@ def test_other_learners_sort_three_clear_clusters(settings):
 
 def test_the_log_the_sort_and_the_fit_tell_one_story():
     x, labels, _ = random_board(1)
-    board, model = named_board(x, labels, None, None), CoTraining(speed=2)
+    board, model = one_board(x, labels, None, None), CoTraining(speed=2)
     pair, fit = play_pair(board, model, seed=5), model.fit(x, labels, seed=5)
     start = Pair.start(board.labels, len(board.space.categories), 2, seed=5)
     assert start.replay(pair.moves) == pair == fit.pair

@@ -26,7 +26,9 @@ def items(tmp_path):
 
 def test_sort_follows_the_graph_and_reports_what_is_cut_off(command, items, tmp_path):
     out = tmp_path / "sorted.csv"
-    code, output, _ = command("sort", items, "--model", "harmonic(radius=1.1)", "--runs", 2, "--out", out)
+    code, output, _ = command(
+        "sort", items, "--model", "harmonic(radius=1.1)", "--runs", 2, "--out", out
+    )
     assert code == 0
     assert "Undecided: 2 of 16 rows." in output
     table = pd.read_csv(out)
@@ -38,7 +40,17 @@ def test_sort_follows_the_graph_and_reports_what_is_cut_off(command, items, tmp_
 
 @pytest.mark.parametrize(
     "spec",
-    ["gp", "gp(kernel=laplace)", "gp(kernel=graph)", "harmonic", "nearest", "nearest(propagate=true)", "cotraining", "exemplar", "rational"],
+    [
+        "gp",
+        "gp(kernel=laplace)",
+        "gp(kernel=graph)",
+        "harmonic",
+        "nearest",
+        "nearest(propagate=true)",
+        "cotraining",
+        "exemplar",
+        "rational",
+    ],
 )
 def test_every_model_sorts_clear_clusters_in_any_units_and_row_order(spec):
     rng, truth = np.random.default_rng(0), np.arange(45) % 3

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from wuglab.analysis.significance import anova as anova
     from wuglab.analysis.significance import log_odds_ratio as log_odds_ratio
     from wuglab.analysis.significance import pairwise as pairwise
+    from wuglab.analysis.views import check_views as check_views
+    from wuglab.analysis.views import search_views as search_views
     from wuglab.api.analyses import agreement as agreement
     from wuglab.api.analyses import boundaries as boundaries
     from wuglab.api.analyses import disagreement as disagreement
@@ -31,6 +33,13 @@ if TYPE_CHECKING:
     from wuglab.data.space import Space as Space
     from wuglab.design.study import Study as Study
     from wuglab.errors import InputError as InputError
+    from wuglab.learners.batch.axis import AxisRule as AxisRule
+    from wuglab.learners.batch.cotraining import CoTraining as CoTraining
+    from wuglab.learners.batch.evidence import best_kernel_mixture as best_kernel_mixture
+    from wuglab.learners.batch.evidence import select_by_evidence as select_by_evidence
+    from wuglab.learners.batch.gp import GP as GP
+    from wuglab.learners.batch.harmonic import Harmonic as Harmonic
+    from wuglab.learners.batch.nearest import Nearest as Nearest
     from wuglab.learners.batch.sorter import Sorter as Sorter
     from wuglab.learners.contract import check_model as check_model
     from wuglab.learners.model import Model as Model
@@ -52,6 +61,15 @@ _HOMES = {
     **dict.fromkeys(("strategies", "fit_strategies"), "api.free_sorts"),
     "sort": "api.sort",
     "Sorter": "learners.batch.sorter",
+    "AxisRule": "learners.batch.axis",
+    "CoTraining": "learners.batch.cotraining",
+    "GP": "learners.batch.gp",
+    "Harmonic": "learners.batch.harmonic",
+    "Nearest": "learners.batch.nearest",
+    "select_by_evidence": "learners.batch.evidence",
+    "best_kernel_mixture": "learners.batch.evidence",
+    "check_views": "analysis.views",
+    "search_views": "analysis.views",
     "Study": "design.study",
     "Mixture": "learners.online.mixture",
     "Proportion": "learners.online.proportion",

@@ -21,3 +21,4 @@ IMAGE_PIXELS = 500_000_000  # of all a study's image files: 2 GB, if drawn at on
 GP_BYTES = 2_000_000_000  # about 7,000 labeled items, or 7,000 items with the graph kernel
 GRAPH_EDGES = 20_000_000
 PROPAGATED_ITEMS = 20_000  # propagating 1NN takes time in items squared
+COTRAINING_ITEMS = 100_000  # time grows with the square of this

@@ -14,8 +14,9 @@ from wuglab.data.boards import Board
 from wuglab.data.seeds import checked_seed, derived_seed
 from wuglab.errors import InputError
 from wuglab.learners.batch.base_learners import NEAREST, check_view, checked_base
-from wuglab.learners.batch.feature_views import named_board, view_columns, view_space
+from wuglab.learners.batch.feature_views import view_columns, view_space
 from wuglab.learners.batch.partner import Partner, seeded_order
+from wuglab.learners.inputs import one_board
 
 FOLDS = 5
 # Both measures take time as the square of the items, so large categories are sampled.
@@ -193,7 +194,7 @@ def _accuracy(board: Board, groups: Groups, views: Columns, base: Any, seed: int
 
 def _grouped(x: Any, labels: Any, least: int, seed: int) -> tuple[Board, Groups]:
     """The labeled items, and each category's rows in a seeded order."""
-    board = named_board(x, labels, None, None)
+    board = one_board(x, labels, None, None)
     labeled = board.labels != UNLABELED
     incomplete = np.flatnonzero(labeled & np.isnan(board.items).any(axis=1))
     if len(incomplete):

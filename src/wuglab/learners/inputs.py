@@ -1,6 +1,7 @@
 """Trials in the form that learners take, from whatever users pass to `Model.run`."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
 from wuglab.data.boards import Board
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Feature, Space, as_table, in_order, is_missing
-from wuglab.errors import InputError, suggestion
+from wuglab.errors import InputError, listed, suggestion
 from wuglab.learners.jit import kernel
 
 
@@ -55,9 +56,20 @@ def one_sequence(
 
 
 def one_board(
-    x: Any, labels: Any, space: Space | None, categories: Sequence[Hashable] | None, graph: Any
+    x: Any,
+    labels: Any,
+    space: Space | None,
+    categories: Sequence[Hashable] | None,
+    graph: Any = None,
 ) -> Board:
+    """The features keep a data frame's column names, since views and rules refer to them."""
+    spaced = space is not None
     (space, items, codes, _), _ = one_sequence(x, labels, space, categories, None, limits.ROWS)
+    if not spaced and (names := column_names(x)):
+        if len(set(names)) < len(names):
+            raise InputError(f"A column is named twice in: {listed(names)}.")
+        pairs = zip(space.features, names, strict=True)
+        space = replace(space, features=tuple(each._replace(name=name) for each, name in pairs))
     if graph is not None:
         from scipy import sparse
 
@@ -70,6 +82,12 @@ def one_board(
         ):
             raise InputError("graph must be a symmetric matrix of weights, one row an item.")
     return Board(space, items, codes, graph)
+
+
+def column_names(x: Any) -> list[str]:
+    """Empty unless `x` is a table with names for its columns."""
+    names = list(getattr(x, "columns", ()))
+    return names if all(isinstance(name, str) for name in names) else []
 
 
 def label_codes(

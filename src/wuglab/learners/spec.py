@@ -13,6 +13,11 @@ import cloudpickle
 
 from wuglab import limits
 from wuglab.errors import InputError, suggestion, users_code
+from wuglab.learners.batch.axis import AxisRule
+from wuglab.learners.batch.cotraining import CoTraining
+from wuglab.learners.batch.gp import GP
+from wuglab.learners.batch.harmonic import Harmonic
+from wuglab.learners.batch.nearest import Nearest
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.model import Model
 from wuglab.learners.online.exemplar import Exemplar
@@ -22,8 +27,9 @@ from wuglab.learners.online.prototype import Prototype
 from wuglab.learners.online.rational import Rational
 from wuglab.learners.online.static import Static
 
+_TRIAL_BY_TRIAL = (Exemplar, Prototype, Rational, Mixture, Proportion, Static)
 BUILT_IN: dict[str, type[Model | Sorter]] = {
-    model.name: model for model in (Exemplar, Prototype, Rational, Mixture, Proportion, Static)
+    model.name: model for model in (*_TRIAL_BY_TRIAL, GP, Harmonic, Nearest, AxisRule, CoTraining)
 }
 
 LEARNERS = ("exemplar", "prototype", "rational")

@@ -12,9 +12,9 @@ from wuglab.data.space import Space
 from wuglab.design.pairs import PARTNERS, Pair
 from wuglab.errors import InputError, listed
 from wuglab.learners.batch.base_learners import scaled
-from wuglab.learners.batch.feature_views import column_names
 from wuglab.learners.batch.nearness import STEPS
 from wuglab.learners.batch.partner import Partner
+from wuglab.learners.inputs import column_names
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from wuglab import limits
 from wuglab.data.arrays import Floats
 from wuglab.data.boards import Board
 from wuglab.data.seeds import checked_seed, derived_seed
@@ -14,17 +15,11 @@ from wuglab.design.pairs import PARTNERS, Pair
 from wuglab.errors import InputError
 from wuglab.learners.batch.base_learners import NEAREST, check_view, checked_base
 from wuglab.learners.batch.cotrained import CoTrained
-from wuglab.learners.batch.feature_views import (
-    checked_views,
-    named_board,
-    view_columns,
-    view_space,
-)
+from wuglab.learners.batch.feature_views import checked_views, view_columns, view_space
 from wuglab.learners.batch.partner import Partner
 from wuglab.learners.batch.sorter import Sorter
+from wuglab.learners.inputs import one_board
 from wuglab.learners.parameters import Parameter, parameter
-
-MOST_ITEMS = 100_000  # time grows with the square of this
 
 
 class _BaseParameter(Parameter):
@@ -80,9 +75,10 @@ class CoTraining(Sorter):
             check_view(self.base, self.confidence == "nearness", view_space(space, columns))
 
     def check_board(self, board: Board) -> None:
-        if len(board.items) > MOST_ITEMS:
+        if len(board.items) > limits.COTRAINING_ITEMS:
             raise InputError(
-                f"There are {len(board.items):,} items; {self.name} takes up to {MOST_ITEMS:,}."
+                f"There are {len(board.items):,} items; {self.name} takes up to "
+                f"{limits.COTRAINING_ITEMS:,}."
             )
         super().check_board(board)
 
@@ -90,19 +86,6 @@ class CoTraining(Sorter):
         """One run is certain of where each item went. Average over seeds for probabilities."""
         piles = play_pair(board, self, seed=seed).piles
         return np.eye(len(board.space.categories))[list(piles)]
-
-    def run(
-        self,
-        x: Any,
-        labels: Any,
-        *,
-        space: Space | None = None,
-        categories: Sequence[Hashable] | None = None,
-        graph: Any = None,
-        seed: int = 0,
-    ) -> Floats:
-        space = named_board(x, labels, space, categories).space
-        return super().run(x, labels, space=space, graph=graph, seed=seed)
 
     def fit(
         self,
@@ -114,7 +97,7 @@ class CoTraining(Sorter):
         seed: int = 0,
     ) -> CoTrained:
         """Label every item. `labels` has None or NaN where an item has none."""
-        board = named_board(x, labels, space, categories)
+        board = one_board(x, labels, space, categories)
         return CoTrained(board.space, *_play(board, (self, self), seed))
 
     def partner(self, board: Board, side: int, seed: int = 0) -> Partner:

@@ -1,13 +1,11 @@
 """Views: which features each of two partners sees."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from wuglab.data.boards import Board
 from wuglab.data.space import Space
 from wuglab.errors import InputError, listed, suggestion
-from wuglab.learners.inputs import one_board
 
 Views = tuple[tuple[str, ...], ...]
 
@@ -44,24 +42,3 @@ def view_columns(views: Any, space: Space) -> list[list[int]]:
 
 def view_space(space: Space, columns: Sequence[int]) -> Space:
     return replace(space, features=tuple(space.features[column] for column in columns))
-
-
-def named_board(
-    x: Any, labels: Any, space: Space | None, categories: Sequence[Hashable] | None
-) -> Board:
-    """A board whose features keep a data frame's column names, since views refer to them."""
-    board = one_board(x, labels, space, categories, None)
-    names = column_names(x)
-    if space is not None or not names:
-        return board
-    if len(set(names)) < len(names):
-        raise InputError(f"A column is named twice in: {listed(names)}.")
-    pairs = zip(board.space.features, names, strict=True)
-    features = tuple(feature._replace(name=name) for feature, name in pairs)
-    return board._replace(space=replace(board.space, features=features))
-
-
-def column_names(x: Any) -> list[str]:
-    """Empty unless `x` is a table with names for its columns."""
-    names = list(getattr(x, "columns", ()))
-    return names if all(isinstance(name, str) for name in names) else []

@@ -25,8 +25,8 @@ def seeded_order(board: Board, rng: np.random.Generator) -> tuple[Integers, Inte
 class Partner:
     """It starts from the pinned cards. Every tie goes to the earliest in its seeded order.
 
-    >>> from wuglab.learners.batch.feature_views import named_board
-    >>> board = named_board([[0, 0], [9, 9], [1, 5], [6, 9]], ["a", "b", None, None], None, None)
+    >>> from wuglab.learners.inputs import one_board
+    >>> board = one_board([[0, 0], [9, 9], [1, 5], [6, 9]], ["a", "b", None, None], None, None)
     >>> Partner(board, [0]).choose(2), Partner(board, [1]).choose(2)
     ([(2, 0), (3, 1)], [(3, 1), (2, 1)])
     """
