@@ -216,3 +216,83 @@ def test_counts_recover_their_parameters_and_a_held_out_cell_plays_no_part():
     changed = fitting(counts.assign(count=counts["count"].mask(counts["condition"] == "bare", 500)))
     assert_allclose(changed.shares["heldout"][:3], fit.shares["heldout"][:3])
     assert changed.parameters != fit.parameters
+
+
+@pytest.mark.parametrize("header", [",p1,p2", "word,p1,p2"])
+def test_a_wide_file_as_r_writes_it_keeps_its_first_item(tmp_path, header):
+    (tmp_path / "w.csv").write_text(f"{header}\ncat,x,pets\ndog,x,pets\ncar,y,road\nbus,y,road")
+    found = wuglab.consensus(tmp_path / "w.csv")
+    assert dict(zip(found["item"], found["pile"], strict=True)) == {
+        "bus": 1,
+        "car": 1,
+        "cat": 2,
+        "dog": 2,
+    }
+    assert set(found["sorters"]) == {2}
+
+
+def test_other_columns_of_a_wide_table_are_not_taken_for_people():
+    for table, options in (
+        (WIDE.assign(keep=[1, 1, 1, 1, 0]), {"where": "keep=1"}),
+        (WIDE.assign(size=range(5)), {"columns": "participant=p1+p2+p3+p4"}),
+    ):
+        assert wuglab.sort_agreement(table, **options)["participant"].tolist() == [
+            "p1",
+            "p2",
+            "p3",
+            "p4",
+        ]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (WIDE.assign(size=range(5)), "'size' has 5 values for 5 items"),
+        (WIDE.rename(columns={"name": "participant_id"}), "a row for each item"),
+        (WIDE.replace({"name": {"e": "Total"}}), "summary row"),
+        (WIDE.assign(p2=["A", "A", "a", "a", "b"]), "p2 has a pile 'a' and another"),
+        (WIDE.assign(p2=["1.1", "1.1", "1.10", "2", "2"]), "p2 has a pile '1.10'"),
+    ],
+)
+def test_ambiguous_wide_tables(table, message):
+    with pytest.raises(InputError, match=message):
+        wuglab.consensus(table)
+
+
+def three_boards():
+    board = pd.DataFrame(
+        {
+            "x": [0, 1, 5, 6, 10, 11],
+            "label": None,
+            "pairs": [1, 1, 2, 2, 3, 3],
+            "halves": [1, 1, 1, 2, 2, 2],
+        }
+    )
+    items = pd.concat(
+        [
+            board.assign(condition="A", item=[*"pqrstu"]),
+            board.assign(condition="B", item=[*"utsrqp"]),
+            board.assign(condition="C", item=[*"pqrstu"], x=100 * board["x"]),
+        ]
+    )
+    counts = pd.DataFrame(
+        {"condition": [*"AABBCC"], "strategy": ["halves", "pairs"] * 3, "count": [5, 5, 7, 3, 1, 9]}
+    )
+    return partial(wuglab.fit_strategies, counts, items, workers=1)
+
+
+def test_a_count_fit_does_not_depend_on_item_names_or_one_boards_units():
+    fit = three_boards()("rational(labels=open, particles=1, prior_scale=fit)")
+    assert fit.shares["baseline"][:2].tolist() == [0.7, 0.3]
+    assert list(fit.parameters) == ["prior_scale (share of each board's range)"]
+    assert "like no strategy" in repr(
+        three_boards()("rational(labels=open, concentration=1e6, particles=1)")
+    )
+
+
+@pytest.mark.parametrize(
+    ("free", "avoidance"), [("lapse=fit", 0), ("label_concentration=fit", 0), ("", "fit")]
+)
+def test_a_count_fit_refuses_what_has_no_effect(free, avoidance):
+    with pytest.raises(InputError, match="has no effect"):
+        three_boards()(f"rational(labels=open, particles=1, {free})", avoidance=avoidance)

@@ -88,6 +88,8 @@ def test_each_condition_is_a_board_and_a_users_sorter_works(items):
     [
         ("a1,1,0,", "a0,0,0,right", "nearest", "a0 has conflicting labels: .*row 2 and .*row 3"),
         ("a1,1,0,", "a2,1,0,", "nearest", "a2 has conflicting features"),
+        ("x1,x2", "x,y", "nearest", "columns x, y. Say which are the features"),
+        ("far,", "Total,", "nearest", "row 9: 'Total' looks like a summary row"),
         ("item,", "name,", "nearest", "--columns item=COLUMN"),
         ("a1,1,0,", "a1,,0,", "gp", "row 3 lacks a feature value"),
         ("right", "left", "gp", "two categories"),
@@ -111,3 +113,24 @@ def test_a_board_with_no_labels_needs_a_free_sorter(items):
 def test_a_sorter_is_refused_where_trials_are_needed(items):
     with pytest.raises(InputError, match="Use it in sort"):
         wuglab.predict(items, "gp")
+
+
+@pytest.mark.parametrize("spec", ["prototype", "gp"])
+def test_another_condition_changes_nothing(spec):
+    first = pd.DataFrame(
+        {
+            "condition": "one",
+            "item": range(4),
+            "x1": [0, 4.6, 5, 10],
+            "x2": [*"uvuv"],
+            "label": ["a", None, None, "b"],
+        }
+    )
+    second = first.assign(
+        condition="two", x2=[*"wuwu"], label=["c", None, None, "a"], x1=[3, 2, 1, -50]
+    )
+    alone, beside = (
+        wuglab.sort(t, spec, discrete="x2")[:4] for t in (first, pd.concat([first, second]))
+    )
+    assert beside["pile"].tolist() == alone["pile"].tolist()
+    assert_allclose(beside[["p_a", "p_b", "p_c"]], alone[["p_a", "p_b"]].assign(p_c=0))

@@ -11,7 +11,7 @@ from wuglab import limits
 from wuglab.analysis import partitions
 from wuglab.data.arrays import Integers
 from wuglab.data.board_reading import read_boards, read_canonical
-from wuglab.data.layout import ReadOptions
+from wuglab.data.layout import SORT_ROLES, Layout, ReadOptions
 from wuglab.data.names import key
 from wuglab.data.rows import Sources
 from wuglab.data.seeds import checked_seed
@@ -79,26 +79,19 @@ def strategies(
     """One row a sorter, with 1 under the canonical sort that theirs is most like, split in a tie.
 
     `canonical` names columns of `items`. With `other`, a sort whose best adjusted Rand index is
-    below it counts as "other".
+    below it counts as "other". That best is in the column `index`.
     """
-    known, parts = read_canonical(items, canonical), []
-    if other is not None and (not -1 <= other <= 1 or "other" in canonical):
-        raise InputError(
-            "other is an index from -1 to 1, and no canonical sort may have that name."
-        )
+    if other is not None and not -1 <= other <= 1:
+        raise InputError(f"other is an adjusted Rand index, from -1 to 1, not {other}.")
+    # The table of items names them as the sorts do, unless it has the standard column.
+    mapped = Layout.of(SORT_ROLES, **options).columns
+    known, parts = read_canonical(items, canonical, mapped, encoding=options.get("encoding")), []
     for each in read_sorts(sorts, **options):
-        shares = partitions.strategy_shares(
-            each.piles, _canonical_for(known, each.condition, each.items), other
-        )
-        parts.append(
-            (
-                each,
-                {
-                    "participant": each.sorters,
-                    **dict(zip([*canonical, "other"], shares.T, strict=False)),
-                },
-            )
-        )
+        piles = _canonical_for(known, each.condition, each.items)
+        shares = partitions.strategy_shares(each.piles, piles, other)
+        columns = dict(zip([*canonical, "other"], shares.T, strict=False))
+        best = partitions.adjusted_rand(each.piles, piles).max(axis=1)
+        parts.append((each, {"participant": each.sorters, **columns, "index": best}))
     return _by_condition(parts)
 
 
@@ -108,6 +101,7 @@ class StrategyFit:
 
     parameters: dict[str, float]
     at_bound: list[str]
+    unmatched: dict[str, float]  # the share of the model's sorts that are like no strategy
     shares: pd.DataFrame
 
     @property
@@ -123,6 +117,10 @@ class StrategyFit:
 
     def __repr__(self) -> str:
         bound = f"\nAt a bound: {listed(self.at_bound)}" if self.at_bound else ""
+        unlike = listed(
+            f"{name} {share:.0%}" for name, share in self.unmatched.items() if share > 0.05
+        )
+        bound += f"\nSorts like no strategy, which are still shared out: {unlike}" if unlike else ""
         return f"{self.parameters}{bound}\n{self.scores.round(3)}"
 
 
@@ -164,10 +162,7 @@ def fit_strategies(
         fit = fit_counts(
             sorter, cells, None if avoidance == FIT else float(avoidance), checked_seed(seed), pool
         )
-    readings = [
-        fit.coordinates.readings(*pair)
-        for pair in zip(fit.coordinates.axes, fit.point, strict=True)
-    ]
+    estimates = fit.estimates(cells, avoidance == FIT)
     shares = {
         "observed": table / table.sum(axis=1, keepdims=True),
         "fitted": fit.fitted,
@@ -176,14 +171,9 @@ def fit_strategies(
     }
     index = pd.MultiIndex.from_product([conditions, names], names=["condition", "strategy"])
     return StrategyFit(
-        {name: value for each in readings for name, value in each.items()}
-        | ({"avoidance": fit.avoidance} if avoidance == FIT else {}),
-        [
-            name
-            for each, at in zip(readings, fit.point, strict=True)
-            for name in each
-            if not 0.03 < at < 0.97
-        ],
+        {name: value for name, value, _ in estimates},
+        [name for name, _, at_bound in estimates if at_bound],
+        dict(zip(conditions, fit.unmatched.tolist(), strict=True)),
         pd.DataFrame(
             {name: values.ravel() for name, values in shares.items()}, index
         ).reset_index(),
@@ -216,7 +206,14 @@ def _several(sorts: Sources, options: Any) -> list[Sorts]:
 def _by_condition(parts: Any) -> pd.DataFrame:
     return pd.concat(
         (
-            pd.DataFrame({"condition": each.condition, **columns, "simulated": each.simulated})
+            pd.DataFrame(
+                {
+                    "condition": each.condition,
+                    **columns,
+                    "sorters": len(each.sorters),
+                    "simulated": each.simulated,
+                }
+            )
             for each, columns in parts
         ),
         ignore_index=True,

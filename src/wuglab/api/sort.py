@@ -54,6 +54,8 @@ def sort(
                 f"In {each.condition}: {error}" if each.condition else str(error)
             ) from error
     table = pd.concat(parts, ignore_index=True).assign(simulated=True, model=repr(sorter))
+    # A category that a board does not have gets none of its items.
+    table = table.fillna({name: 0.0 for name in table.columns if name.startswith("p_")})
     table.attrs["reading"] = [
         f"Read {sum(rows.read.values()):,} rows, holding {size:,} items.",
         *(f"Dropped {count:,}: {reason}." for reason, count in rows.dropped.items()),

@@ -1,21 +1,23 @@
 """From a table of items to boards: one for each condition."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from wuglab.data.answers import only_on
-from wuglab.data.arrays import Integers
+from wuglab.data.arrays import Floats, Integers
 from wuglab.data.boards import Board
 from wuglab.data.features import feature_column, feature_names_of, read_feature
 from wuglab.data.layout import SORT_ROLES, Layout, ReadOptions
 from wuglab.data.names import Names, key
 from wuglab.data.ordering import required_names
 from wuglab.data.rows import Rows, Sources
-from wuglab.data.space import Space
+from wuglab.data.space import Feature, Space
 from wuglab.errors import InputError, listed
+
+_SUMMARIES = ["total", "totals", "sum", "average"]
 
 
 class BoardTable(NamedTuple):
@@ -37,7 +39,7 @@ def read_boards(sources: Sources, **options: Unpack[ReadOptions]) -> tuple[list[
             "label", "Name it with --columns label=COLUMN, or give --columns label= for none. "
         )
     keep_item_rows(rows, [*names, *columns["label"]])
-    items = required_names(rows, columns, "item")
+    items = item_names(rows, columns)
     labels = only_on(
         rows.names(columns["label"], valid=layout.categories), rows.passing(layout.labeled_when)
     )
@@ -57,32 +59,51 @@ def read_boards(sources: Sources, **options: Unpack[ReadOptions]) -> tuple[list[
             "label": labels.column(),
         }
     )
-    x, ranged, boards = np.column_stack(values), set(map(key, layout.ranges)), []
+    x, boards = np.column_stack(values), []
     for condition, places in by_condition(rows, columns):
         _once_each(rows, places, items, labels.codes[:, None], "labels")
         places = _once_each(rows, places, items, x, "features")
-        # A sorter sees only its own board, so that sets the range unless the user does.
-        own = tuple(
-            feature
-            if feature.levels or ranged & {"", key(feature.name)} or np.isnan(column).all()
-            else feature._replace(low=float(np.nanmin(column)), high=float(np.nanmax(column)))
-            for feature, column in zip(features, x[places].T, strict=True)
-        )
-        board = Board(Space(own, tuple(categories), open=True), x[places], labels.codes[places])
+        # A sorter sees only its own board, so that sets the space unless the user does.
+        pins = Names(labels.codes[places], categories)
+        pins = pins if layout.categories else only_on(pins, pins.codes >= 0)
+        pairs = zip(features, x[places].T, strict=True)
+        own, coded = zip(*(_on_its_own(*pair, layout) for pair in pairs), strict=True)
+        board = Board(Space(own, tuple(pins.names), open=True), np.column_stack(coded), pins.codes)
         boards.append(BoardTable(condition, board, table.iloc[places]))
     return boards, rows
 
 
+def _on_its_own(feature: Feature, values: Floats, layout: Layout) -> tuple[Feature, Floats]:
+    present = np.unique(values[~np.isnan(values)])
+    if len(present) and feature.levels:
+        levels = [feature.levels[int(code)] for code in present]
+        codes = np.where(np.isnan(values), np.nan, np.searchsorted(present, values))
+        return Feature.discrete(feature.name, levels), codes
+    if not len(present) or {"", key(feature.name)} & set(map(key, layout.ranges)):
+        return feature, values
+    return feature._replace(low=float(present[0]), high=float(present[-1])), values
+
+
 def read_canonical(
-    sources: Sources, names: Sequence[str], **options: Unpack[ReadOptions]
+    sources: Sources,
+    names: Sequence[str],
+    aliases: Mapping[str, list[str]] | None = None,
+    **options: Unpack[ReadOptions],
 ) -> dict[str, pd.DataFrame]:
     """Columns that each hold a sort: by condition, their piles' numbers, indexed by item."""
-    if isinstance(names, str) or not names:
-        raise InputError("Give the canonical sorts as a list of column names.")
+    taken = [*SORT_ROLES, "other", "index", "sorters", *map(key, names)]
+    if isinstance(names, str) or not names or len(set(taken)) < len(taken):
+        raise InputError(
+            "Give the canonical sorts as a list of column names, each once, and none of them "
+            f"{listed(taken[: -len(names) or None])}."
+        )
     rows = Rows(sources, Layout.of(SORT_ROLES, **options))
+    for role, mapped in (aliases or {}).items():
+        if not rows.has(role) and all(map(rows.has, mapped)):
+            rows.layout.columns[role] = mapped
     columns = sort_columns(rows)
     keep_item_rows(rows, list(names))
-    items = required_names(rows, columns, "item")
+    items = item_names(rows, columns)
     piles = np.column_stack([required_names(rows, {name: [name]}, name).codes for name in names])
     keys = np.array([*map(key, items.names)])[items.codes]
     return {
@@ -98,6 +119,18 @@ def sort_columns(rows: Rows) -> dict[str, list[str]]:
     for name in columns["item"] or ["item"]:
         rows.cells(name, "Name the column that identifies items with --columns item=COLUMN. ")
     return columns
+
+
+def item_names(rows: Rows, columns: dict[str, list[str]]) -> Names:
+    items = required_names(rows, columns, "item")
+    summary = items.among(_SUMMARIES).codes >= 0
+    if summary.any():
+        name = items.names[items.codes[summary][0]]
+        raise InputError(
+            f"{rows.place(summary.argmax())}: '{name}' looks like a summary row. Leave it out with "
+            f"--where '{columns['item'][0]}!={name}', or rename it if it is an item."
+        )
+    return items
 
 
 def keep_item_rows(rows: Rows, columns: list[str]) -> None:

@@ -157,7 +157,9 @@ def _header(text: str, is_expected: Callable[[str], bool]) -> tuple[str, int, li
                 # A title may hold expected words, but it does not come one word to a cell.
                 words = separator == " " and above > 0
                 expected = 0 if words else sum(map(is_expected, names))
-                rank = expected, separator != " ", 0 if expected else sum(map(bool, names))
+                # With none expected, the first full row. Its corner may be empty, as R writes it.
+                width = sum(map(bool, names[1:])) + any(names)
+                rank = expected, separator != " ", 0 if expected else width
                 if rank > best[0]:
                     best = rank, (separator, above, names, opening.tell())
         except csv.Error:

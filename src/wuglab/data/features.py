@@ -24,6 +24,9 @@ def feature_names_of(rows: Rows) -> list[str]:
             f"{first.source} has no feature column (x, or x1, x2, ...). Name yours with "
             f"--features. Its columns are: {listed(filter(None, first.frame.columns))}."
         )
+    mapped = {key(name) for columns in rows.layout.columns.values() for name in columns}
+    if not rows.layout.features and names == ["x"] and "y" in headers - mapped:
+        names = ["x", "y"]
     if not rows.layout.features and names[0] == "x" and len(names) > 1:
         raise InputError(
             f"{first.source} has the columns {listed(names)}. Say which are the features, with "
@@ -32,8 +35,8 @@ def feature_names_of(rows: Rows) -> list[str]:
     if len(names) > limits.FEATURES:
         raise InputError(f"There are {len(names):,} features; the limit is {limits.FEATURES}.")
     for name in names:
-        if key(name) in rows.layout.roles:
-            raise InputError(f"--features {name}: that name is a role's. Rename the column.")
+        if key(name) in (*rows.layout.roles, "run", "model") or key(name).startswith("p_"):
+            raise InputError(f"--features {name}: that name has a role in the output. Rename it.")
     for option, named in (("--discrete", rows.layout.discrete), ("--range", rows.layout.ranges)):
         for name in named:
             if name and key(name) not in map(key, names):

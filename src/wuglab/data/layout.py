@@ -60,6 +60,7 @@ class Layout:
     encoding: str
     decimal: str | None
     roles: tuple[str, ...]
+    has_features: bool = True
     levels: dict[str, list[str]] = field(default_factory=dict)  # where a study gives them
 
     @classmethod
@@ -107,7 +108,7 @@ class Layout:
             *self.roles,
             *(c for names in self.columns.values() for c in names),
         ]
-        return is_standard_feature(header) or key(header) in map(key, named)
+        return (self.has_features and is_standard_feature(header)) or key(header) in map(key, named)
 
 
 def is_standard_feature(header: str) -> bool:

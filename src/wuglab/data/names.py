@@ -27,6 +27,11 @@ def spelling(value: Any) -> str:
     return _GUARDED_FORMULA.sub("", text)
 
 
+def as_written(value: Any) -> str:
+    """Without only what a program adds: spaces round it, and zeros after a whole number."""
+    return re.sub(r"[.,]0+$", "", str(value).strip())
+
+
 def key(value: Any) -> str:
     return spelling(value).casefold()
 

@@ -7,9 +7,13 @@ import numpy as np
 
 from wuglab import limits
 from wuglab.data.arrays import Flags, Integers
-from wuglab.data.names import Names, key
+from wuglab.data.names import Names, as_written, key
 from wuglab.data.rows import FILE, Rows
 from wuglab.errors import InputError
+
+LIKE_PARTICIPANT = re.compile(
+    r"(subj|participant|ppt|worker|prolific|person|observer|listener).*|(p|s|sub|pp|user)_?(id)?|id"
+)
 
 
 def required_names(rows: Rows, columns: dict[str, list[str]], role: str) -> Names:
@@ -24,7 +28,7 @@ def refuse_merged_ids(rows: Rows, columns: dict[str, list[str]]) -> None:
     for column in columns["participant"]:
         seen: dict[str, str] = {}
         for cell in rows.cells(column).unique():
-            text = re.sub(r"[.,]0+$", "", str(cell).strip())
+            text = as_written(cell)
             other = seen.setdefault(key(cell), text)
             if other != text and (not columns["trial"] or other.casefold() != text.casefold()):
                 raise InputError(

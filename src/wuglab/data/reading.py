@@ -1,6 +1,5 @@
 """From a user's table to validated trials. What is ambiguous is refused, never guessed."""
 
-import re
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,16 +10,18 @@ from wuglab.data.arrays import Floats
 from wuglab.data.features import feature_column, feature_names_of, read_feature
 from wuglab.data.layout import ROLES, Layout, ReadOptions
 from wuglab.data.names import Names, key
-from wuglab.data.ordering import check_participants, refuse_merged_ids, required_names, trial_order
+from wuglab.data.ordering import (
+    LIKE_PARTICIPANT,
+    check_participants,
+    refuse_merged_ids,
+    required_names,
+    trial_order,
+)
 from wuglab.data.rows import FILE, Rows, Sources
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Feature, Space
 from wuglab.data.trials import Reading, Trials
 from wuglab.errors import InputError, listed
-
-_LIKE_PARTICIPANT = re.compile(
-    r"(subj|participant|ppt|worker|prolific|person|observer|listener).*|(p|s|sub|pp|user)_?(id)?|id"
-)
 
 
 def read_trials(
@@ -99,7 +100,7 @@ def _role_columns(rows: Rows) -> dict[str, list[str]]:
     if not columns["participant"] and "participant" not in given:
         for cells in rows.sources:
             for header in cells.frame.columns:
-                if _LIKE_PARTICIPANT.fullmatch(key(header)) and key(header) not in map(
+                if LIKE_PARTICIPANT.fullmatch(key(header)) and key(header) not in map(
                     key, rows.layout.features
                 ):
                     raise InputError(

@@ -1,15 +1,16 @@
 """Finished sorts, from a long table or from one with a column for each person."""
 
+from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from wuglab.data.arrays import Integers
-from wuglab.data.board_reading import by_condition, keep_item_rows, sort_columns
+from wuglab.data.board_reading import by_condition, item_names, keep_item_rows, sort_columns
 from wuglab.data.layout import SORT_ROLES, Layout, ReadOptions
-from wuglab.data.names import Names, key
-from wuglab.data.ordering import refuse_merged_ids, required_names
+from wuglab.data.names import Names, as_written, key
+from wuglab.data.ordering import LIKE_PARTICIPANT, refuse_merged_ids, required_names
 from wuglab.data.rows import Rows, Sources
 from wuglab.errors import InputError, listed
 
@@ -27,7 +28,7 @@ class Sorts(NamedTuple):
 
 
 def read_sorts(sources: Sources, **options: Unpack[ReadOptions]) -> list[Sorts]:
-    rows = Rows(sources, Layout.of(SORT_ROLES, **options))
+    rows = Rows(sources, replace(Layout.of(SORT_ROLES, **options), has_features=False))
     layout = rows.layout
     unused = layout.features, layout.discrete, layout.ranges, layout.categories
     if any((*unused, layout.labeled_when, layout.score_when)):
@@ -37,9 +38,9 @@ def read_sorts(sources: Sources, **options: Unpack[ReadOptions]) -> list[Sorts]:
     columns = sort_columns(rows)
     columns["participant"] = columns["participant"] or ["run" if rows.has("run") else "participant"]
     keep_item_rows(rows, [*columns["item"], *columns["pile"]])
-    people, items, piles = (
-        required_names(rows, columns, r) for r in ("participant", "item", "pile")
-    )
+    people, piles = (required_names(rows, columns, role) for role in ("participant", "pile"))
+    items = item_names(rows, columns)
+    _refuse_merged_piles(rows, columns["pile"], people)
     refuse_merged_ids(rows, {**columns, "trial": columns["item"]})
     undecided = piles.among([UNDECIDED_PILE]).codes == 0
     # An item that was left undecided is in a pile with no other.
@@ -87,28 +88,60 @@ def numbered_by_first(piles: Integers) -> Integers:
 
 def _lengthened(rows: Rows) -> pd.DataFrame:
     """The items are in the first column, unless one is named for them."""
-    headers = list(rows.sources[0].frame.columns)
+    given, (cells, *more) = rows.layout.columns, rows.sources
+    headers = list(cells.frame.columns)
+    (item,) = given.get("item", ["item"] if rows.has("item") else headers[:1])[:1] or [""]
     long_signs = {"participant", "subject", "run", "label", "condition"} & set(map(key, headers))
-    if long_signs or len(rows.sources) > 1:
+    if (
+        more
+        or long_signs
+        or given.keys() - {"item", "participant"}
+        or LIKE_PARTICIPANT.fullmatch(key(item))
+    ):
         raise InputError(
-            f"{rows.sources[0].source} has no column 'pile'. Name it with --columns pile=COLUMN, "
-            "or give one table with the items first and then a column for each person."
+            f"{cells.source} has no column 'pile'. Name it with --columns pile=COLUMN, or give one "
+            "table with a row for each item: its name, and then a column for each person."
         )
-    (item,) = rows.layout.columns.get("item", ["item"] if rows.has("item") else headers[:1])
-    people = [header for header in headers if header and key(header) != key(item)]
+    if any(
+        not name and (cells.frame.iloc[:, n] != "").any() for n, name in enumerate(headers) if n
+    ):
+        raise InputError(f"{cells.source} has a column of piles with no name above it. Add one.")
+    if not item:  # the corner that R and pandas leave empty
+        rows.sources = [replace(cells, frame=cells.frame.set_axis(["item", *headers[1:]], axis=1))]
+        item = "item"
+    aside = {"", key(item), *(key(test.column) for test in rows.layout.where)}
+    people = given.get("participant") or [name for name in headers if key(name) not in aside]
     keep_item_rows(rows, people)
-    names = required_names(rows, {"item": [item]}, "item")
-    if len(names.names) < len(rows):
+    names = item_names(rows, {"item": [item]})
+    if len(names.names) < len(rows) or not people:
         raise InputError(
-            f"The first column, '{item}', must name each item once. Or add --columns pile=COLUMN."
+            f"The column '{item}' must name each item once, beside the people's columns. Name the "
+            "right one with --columns item=COLUMN, or a long table's piles with pile=COLUMN."
         )
-    parts = {
-        person: pd.DataFrame(
-            {
-                "item": names.column(),
-                "pile": required_names(rows, {"pile": [person]}, "pile").column(),
-            }
-        )
-        for person in people
-    }
+    parts = {}
+    for person in people:
+        piles = required_names(rows, {"pile": [person]}, "pile")
+        if "participant" not in given and len(piles.names) in (1, len(rows)):
+            raise InputError(
+                f"The column '{person}' has {len(piles.names)} values for {len(rows)} items, so it "
+                "may not be a sort. List the people's columns, as in --columns participant=a+b+c."
+            )
+        parts[person] = pd.DataFrame({"item": names.column(), "pile": rows.cells(person)})
     return pd.concat(parts, names=["participant", None]).reset_index(0).astype(object)
+
+
+def _refuse_merged_piles(rows: Rows, columns: list[str], people: Names) -> None:
+    """One sorter's `A` and `a`, or `1.1` and `1.10`, may be two piles."""
+    for column in columns:
+        codes, cells = pd.factorize(rows.cells(column))
+        texts = np.array([as_written(cell) for cell in cells])
+        if len(set(texts)) == len({key(cell) for cell in cells}):
+            continue
+        used = pd.DataFrame({"who": people.codes, "text": texts[codes]}).drop_duplicates()
+        clash = used.assign(text=used["text"].map(key)).duplicated()
+        if clash.any():
+            row = int(clash.index[clash][0])
+            raise InputError(
+                f"{people.names[people.codes[row]]} has a pile '{texts[codes[row]]}' and another "
+                "that is spelt almost alike. Spell them the same, or make them clearly different."
+            )

@@ -1,5 +1,7 @@
 """A table of how many people used each strategy in each condition."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from wuglab.data.arrays import Floats
@@ -14,7 +16,7 @@ _COLUMNS = ("condition", "strategy", "count")
 
 def read_counts(sources: Sources) -> tuple[list[str], list[str], Floats]:
     """The conditions, the strategies, and a row of counts for each condition."""
-    rows = Rows(sources, Layout.of(_COLUMNS))
+    rows = Rows(sources, replace(Layout.of(_COLUMNS), has_features=False))
     keep_item_rows(rows, list(_COLUMNS))
     conditions, strategies = (required_names(rows, {name: [name]}, name) for name in _COLUMNS[:2])
     counts = rows.numbers("count", "Correct it.")

@@ -36,7 +36,7 @@ from wuglab.design.truth import rule_of
 from wuglab.errors import InputError
 from wuglab.stimuli.kinds import AnyStimulus
 
-_OTHER_COLUMNS = ("block", "rt_ms", "model", "space", "file", "category")
+_OTHER_COLUMNS = ("block", "rt_ms", "model", "run", "space", "file", "category")
 
 
 class StudyFile(Section):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from wuglab.analysis.partitions import strategy_shares
+from wuglab.analysis.partitions import adjusted_rand, strategy_shares
 from wuglab.data.arrays import Flags, Floats, Integers
 from wuglab.data.boards import Board
 from wuglab.data.seeds import derived_seed
@@ -51,6 +51,19 @@ class CountFit:
     fitted: Floats  # (conditions, strategies) shares
     heldout: Floats  # each condition's, from the fit to the others
     baseline: Floats
+    unmatched: Floats  # each condition's share of sorts that are like no strategy
+
+    def estimates(self, cells: list[Cell], avoidance: bool) -> list[tuple[str, float, bool]]:
+        """Names, values, and whether each is at a bound."""
+        found = [("avoidance", self.avoidance, self.avoidance in _AVOIDANCES[[0, -1]])] * avoidance
+        one_space = len({cell.board.space.features for cell in cells}) == 1
+        for axis, at in zip(self.coordinates.axes, self.point, strict=True):
+            readings = self.coordinates.readings(axis, at)
+            if axis.declared.unit != "plain" and not one_space:
+                name = axis.name if axis.declared.unit == "length" else next(iter(readings))
+                readings = {f"{name} (share of each board's range)": axis.relative(at)}
+            found += [(name, value, not 0.01 < at < 0.99) for name, value in readings.items()]
+        return found
 
 
 @dataclass(frozen=True)
@@ -61,18 +74,25 @@ class _Problem:
     seed: int
     runs: int
 
+    def sorts(self, point: Floats, cell: Cell) -> Integers:
+        """Every point gets the same orders of items."""
+        # A fitted length is a share of the range, and each board has its own.
+        model = replace(self.coordinates, space=cell.board.space).model_at(point)
+        assert isinstance(model, Rational)
+        return model.partitions(
+            cell.board, self.runs, derived_seed(self.seed, cell.name.casefold())
+        )
+
+    def unmatched(self, point: Floats) -> Floats:
+        best = (adjusted_rand(self.sorts(point, c), c.canonical).max(axis=1) for c in self.cells)
+        return np.array([(index <= 0).mean() for index in best])
+
     def shares(self, point: Floats) -> Floats:
-        """(avoidances, conditions, strategies). Every point gets the same orders of items."""
-        shares = []
-        for cell in self.cells:
-            # A fitted length is a share of the range, and each board has its own.
-            model = replace(self.coordinates, space=cell.board.space).model_at(point)
-            assert isinstance(model, Rational)
-            piles = model.partitions(
-                cell.board, self.runs, derived_seed(self.seed, cell.name.casefold())
-            )
-            # Half a run for each strategy keeps one that never came up from being impossible.
-            shares.append(strategy_shares(piles, cell.canonical).sum(axis=0) + 0.5)
+        """(avoidances, conditions, strategies)."""
+        # Half a run for each strategy keeps one that never came up from being impossible.
+        shares = [
+            strategy_shares(self.sorts(point, c), c.canonical).sum(axis=0) + 0.5 for c in self.cells
+        ]
         kept = 1 - self.avoidances[:, None, None] * [cell.conflicts for cell in self.cells]
         return kept * shares / (kept * shares).sum(axis=2, keepdims=True)
 
@@ -105,9 +125,17 @@ def fit_counts(
     sets = [np.arange(len(cells)) != left_out for left_out in range(-1, len(cells))]
     starts = [(used, points[scanned[..., used].sum(axis=2).max(axis=1).argmax()]) for used in sets]
     (point, avoided, fitted), *folds = workers.each(partial(_fit_from, problem), starts)
+    for place, axis in enumerate(coordinates.axes):
+        low, high = (np.where(np.arange(len(point)) == place, end, point) for end in (0.02, 0.98))
+        if np.array_equal(problem.shares(low), problem.shares(high)):
+            raise InputError(f"{axis.name} has no effect on these boards, so it cannot be fitted.")
+    if avoidance is None and all(len(set(cell.conflicts)) == 1 for cell in cells):
+        raise InputError("avoidance has no effect on these boards, so it cannot be fitted.")
     heldout = np.array([shares[place] for place, (_, _, shares) in enumerate(folds)])
     baseline = np.array([_ignoring_labels(cell, cells) for cell in cells])
-    return CountFit(coordinates, point, avoided, fitted, heldout, baseline)
+    return CountFit(
+        coordinates, point, avoided, fitted, heldout, baseline, problem.unmatched(point)
+    )
 
 
 def _fit_from(problem: _Problem, start: tuple[Flags, Floats]) -> tuple[Floats, float, Floats]:
@@ -133,7 +161,12 @@ def _fit_from(problem: _Problem, start: tuple[Flags, Floats]) -> tuple[Floats, f
 
 
 def _ignoring_labels(cell: Cell, cells: list[Cell]) -> Floats:
+    def stimuli(of: Cell) -> Floats:
+        return of.board.items[np.lexsort(of.board.items.T)]
+
     others = [other for other in cells if other is not cell]
-    alike = [other for other in others if np.array_equal(other.board.items, cell.board.items)]
+    alike = [
+        other for other in others if np.array_equal(stimuli(other), stimuli(cell), equal_nan=True)
+    ]
     pooled = np.sum([other.counts for other in alike or others], axis=0)
     return pooled / pooled.sum()

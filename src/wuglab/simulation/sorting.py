@@ -38,8 +38,6 @@ def sort_table(model: Model | Sorter, given: BoardTable, runs: int, seed: int) -
 
 
 def _free_piles(model: Rational, given: BoardTable, runs: int, seed: int) -> dict[str, Any]:
-    for name in model.given.keys() & {"lapse", "determinism", "bias", "unlabeled"}:
-        raise InputError(f"rational: {name} has no effect on a free sort. Leave it out.")
     return {"pile": numbered_by_first(model.partitions(given.board, runs, seed)).ravel() + 1}
 
 

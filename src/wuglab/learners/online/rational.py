@@ -11,6 +11,7 @@ from wuglab.data.boards import Board
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError
+from wuglab.learners.base import RESPONSE_PARAMETERS
 from wuglab.learners.blocks import BLOCK
 from wuglab.learners.model import UNWANTED
 from wuglab.learners.online import cluster_pool as layout
@@ -221,6 +222,8 @@ class Rational(CompiledModel, PseudoItems):
     def partitions(self, board: Board, runs: int, seed: int) -> Integers:
         """Each item's cluster, (runs, items), with the items in a new random order each run."""
         self.require_values()
+        for name in sorted(self.given.keys() & {*RESPONSE_PARAMETERS, "unlabeled"}):
+            raise InputError(f"rational: {name} has no effect on a free sort. Leave it out.")
         count, rng = len(board.items), np.random.default_rng(seed)
         if self.inference == "exact":
             self._require_enumerable(count, board.space)
