@@ -145,6 +145,15 @@ def test_nearest_matches_scikit_learn_and_the_textbook_loop(seed, metric):
     assert (ours == np.eye(3)[labels.astype(int)]).all()
 
 
+def test_a_users_own_switch_reads_words():
+    class Switched(Harmonic):
+        sticky: bool = True
+
+    assert Switched(sticky="false").sticky is False
+    with pytest.raises(InputError, match="sticky must be true or false"):
+        Switched(sticky="no")
+
+
 def test_propagate_reads_words():
     assert Nearest(propagate="false").propagate is False
     assert Nearest(propagate="true") == Nearest(propagate=True)

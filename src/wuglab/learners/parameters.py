@@ -16,6 +16,8 @@ FIT = "fit"
 Unit = Literal["plain", "length", "position", "slope"]
 Per = Literal["model", "category", "contrast"]
 
+_SWITCH = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -52,7 +54,13 @@ class Parameter:
             return value
         if value is None and (self.default is None or self.unit != "plain"):
             return None
-        if isinstance(self.default, bool | str | tuple | list | dict) and not self.is_array:
+        if isinstance(self.default, bool) and not self.is_array:
+            # Python would take any word, even "false", as true.
+            word = str(value).lower()
+            if word not in _SWITCH:
+                raise InputError(f"{name} must be true or false, not {word}.")
+            return _SWITCH[word]
+        if isinstance(self.default, str | tuple | list | dict) and not self.is_array:
             return value
         if isinstance(value, Mapping) and self.per != "model":
             return {key: self._numbers(name, entry) for key, entry in value.items()}

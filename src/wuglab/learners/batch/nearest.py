@@ -14,8 +14,6 @@ from wuglab.learners.batch.geometry import SAME_DISTANCE, positions
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.parameters import parameter
 
-_SWITCH = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
-
 
 class Nearest(Sorter):
     """Gives an item the category of the nearest labeled one. Tied categories share it equally.
@@ -33,15 +31,6 @@ class Nearest(Sorter):
         "euclidean", "distance, in shares of each range", choices=("euclidean", "manhattan")
     )
     propagate: bool = parameter(False, "sort the closest item first, and count it as labeled")
-
-    def __init__(self, **values: object) -> None:
-        # A SPEC may give the word "false", which Python would take as true.
-        if "propagate" in values:
-            word = str(values["propagate"]).lower()
-            if word not in _SWITCH:
-                raise InputError(f"{self.name}: propagate must be true or false, not {word}.")
-            values["propagate"] = _SWITCH[word]
-        super().__init__(**values)
 
     def check_board(self, board: Board) -> None:
         super().check_board(board)
