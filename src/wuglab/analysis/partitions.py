@@ -57,12 +57,12 @@ def _adjusted_rand(
             )
 
 
-def strategy_shares(piles: Integers, canonical: Integers, other: float | None = None) -> Floats:
+def strategy_shares(index: Floats, other: float | None = None) -> Floats:
     """Each sort goes to the canonical one that it is most like, with ties split.
 
-    With `other`, a last column takes the sorts whose best index is below it.
+    `index` is `adjusted_rand` of the sorts with the canonical ones. With `other`, a last column
+    takes the sorts whose best index is below it.
     """
-    index = adjusted_rand(piles, canonical)
     if other is None:
         return choices(index)
     unlike = index.max(axis=1, keepdims=True) < other

@@ -88,10 +88,10 @@ def strategies(
     known, parts = read_canonical(items, canonical, mapped, encoding=options.get("encoding")), []
     for each in read_sorts(sorts, **options):
         piles = _canonical_for(known, each.condition, each.items)
-        shares = partitions.strategy_shares(each.piles, piles, other)
+        index = partitions.adjusted_rand(each.piles, piles)
+        shares = partitions.strategy_shares(index, other)
         columns = dict(zip([*canonical, "other"], shares.T, strict=False))
-        best = partitions.adjusted_rand(each.piles, piles).max(axis=1)
-        parts.append((each, {"participant": each.sorters, **columns, "index": best}))
+        parts.append((each, {"participant": each.sorters, **columns, "index": index.max(axis=1)}))
     return _by_condition(parts)
 
 

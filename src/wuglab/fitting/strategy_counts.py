@@ -74,25 +74,22 @@ class _Problem:
     seed: int
     runs: int
 
-    def sorts(self, point: Floats, cell: Cell) -> Integers:
-        """Every point gets the same orders of items."""
+    def likeness(self, point: Floats, cell: Cell) -> Floats:
+        """Each run's index with each strategy. Every point gets the same orders of items."""
         # A fitted length is a share of the range, and each board has its own.
         model = replace(self.coordinates, space=cell.board.space).model_at(point)
         assert isinstance(model, Rational)
-        return model.partitions(
-            cell.board, self.runs, derived_seed(self.seed, cell.name.casefold())
-        )
+        seed = derived_seed(self.seed, cell.name.casefold())
+        return adjusted_rand(model.partitions(cell.board, self.runs, seed), cell.canonical)
 
     def unmatched(self, point: Floats) -> Floats:
-        best = (adjusted_rand(self.sorts(point, c), c.canonical).max(axis=1) for c in self.cells)
+        best = (self.likeness(point, cell).max(axis=1) for cell in self.cells)
         return np.array([(index <= 0).mean() for index in best])
 
     def shares(self, point: Floats) -> Floats:
         """(avoidances, conditions, strategies)."""
         # Half a run for each strategy keeps one that never came up from being impossible.
-        shares = [
-            strategy_shares(self.sorts(point, c), c.canonical).sum(axis=0) + 0.5 for c in self.cells
-        ]
+        shares = [strategy_shares(self.likeness(point, c)).sum(axis=0) + 0.5 for c in self.cells]
         kept = 1 - self.avoidances[:, None, None] * [cell.conflicts for cell in self.cells]
         return kept * shares / (kept * shares).sum(axis=2, keepdims=True)
 
@@ -116,6 +113,8 @@ def fit_counts(
         raise InputError(
             f"At most {_MOST_FREE} parameters can be fitted to counts. Fix the others."
         )
+    if avoidance is None and all(len(set(cell.conflicts)) == 1 for cell in cells):
+        raise InputError("avoidance has no effect on these boards, so it cannot be fitted.")
     avoidances = _AVOIDANCES if avoidance is None else np.array([avoidance])
     problem, points = _Problem(coordinates, cells, avoidances, seed, SEARCH_RUNS), np.empty((1, 0))
     if free:
@@ -129,8 +128,6 @@ def fit_counts(
         low, high = (np.where(np.arange(len(point)) == place, end, point) for end in (0.02, 0.98))
         if np.array_equal(problem.shares(low), problem.shares(high)):
             raise InputError(f"{axis.name} has no effect on these boards, so it cannot be fitted.")
-    if avoidance is None and all(len(set(cell.conflicts)) == 1 for cell in cells):
-        raise InputError("avoidance has no effect on these boards, so it cannot be fitted.")
     heldout = np.array([shares[place] for place, (_, _, shares) in enumerate(folds)])
     baseline = np.array([_ignoring_labels(cell, cells) for cell in cells])
     return CountFit(
