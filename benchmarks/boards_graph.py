@@ -14,8 +14,8 @@ from baselines import Array
 from threadpoolctl import threadpool_limits
 from timing import best_times
 
+from wuglab.data.neighbours import neighbor_graph
 from wuglab.learners.batch.gp import GP
-from wuglab.learners.batch.graphs import neighbor_graph
 from wuglab.learners.batch.harmonic import Harmonic
 
 EQUAL = 1e-6  # the largest difference between two probabilities that counts as the same answer

@@ -10,10 +10,10 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
 
 from wuglab import InputError, Space, limits
+from wuglab.data.neighbours import neighbor_graph, radius_graph
 from wuglab.learners.batch import multigrid
 from wuglab.learners.batch.axis import AxisRule
 from wuglab.learners.batch.gp import GP
-from wuglab.learners.batch.graphs import neighbor_graph, radius_graph
 from wuglab.learners.batch.harmonic import Harmonic
 from wuglab.learners.batch.nearest import Nearest
 from wuglab.learners.inputs import one_board

@@ -5,6 +5,7 @@ ROWS = 5_000_000
 TRIALS_PER_PARTICIPANT = 100_000
 FEATURES = 200
 FREE_SORT_ITEMS = 1000  # for analyses that take every pair
+CARDS = 10_000  # on a study's board
 CATEGORIES = 100
 FEATURE_LEVELS = 100
 FEATURE_MAGNITUDE = 1e100  # squares of larger values overflow

@@ -9,17 +9,32 @@ from PIL import Image, ImageDraw, ImageFont
 from wuglab.analysis.findings import Finding
 from wuglab.data.arrays import Floats
 from wuglab.design.study import Study
+from wuglab.errors import listed
+from wuglab.stimuli.base import Stimulus
 
 _SHEET_WIDTH, _CAPTION = 1800, 34
 
 
-def stimuli_finding(study: Study) -> Finding:
-    stimulus = study.file.stimulus
-    if stimulus is None:
-        return Finding(
-            "Stimuli", ["This study has no [stimulus] table, so it has no pictures yet."]
+def stimuli_findings(study: Study) -> list[Finding]:
+    """One for each stimulus, where conditions differ in it."""
+    users: dict[Stimulus, list[str]] = {}
+    for condition, stimulus in study.stimuli.items():
+        users.setdefault(stimulus, []).append(condition)
+    sentence = (
+        f"Each picture is marked with its {', '.join(study.space.names)}, and may be reduced here."
+    )
+    return [
+        Finding(
+            f"Stimuli in {listed(conditions)}" if len(users) > 1 else "Stimuli",
+            [sentence],
+            photo=_sheet(study, stimulus, conditions),
         )
-    items, columns = _sample(study)
+        for stimulus, conditions in users.items()
+    ] or [Finding("Stimuli", ["This study has no [stimulus] table, so it has no pictures yet."])]
+
+
+def _sheet(study: Study, stimulus: Stimulus, conditions: list[str]) -> bytes:
+    items, columns = _spanning(study) if stimulus.continuous else _listed_items(study, conditions)
     cell = _SHEET_WIDTH // max(columns, 6)
     sheet = Image.new(
         "RGB", (cell * columns, (cell + _CAPTION) * math.ceil(len(items) / columns)), "#eef0f2"
@@ -39,23 +54,22 @@ def stimuli_finding(study: Study) -> Finding:
         pen.text((left + cell / 2, top + cell + _CAPTION / 2 - 2), text[:18], "#1f2328", font, "mm")
     saved = io.BytesIO()
     sheet.save(saved, "png")
-    sentence = (
-        f"Each picture is marked with its {', '.join(study.space.names)}, and may be reduced here."
-    )
-    return Finding("Stimuli", [sentence], photo=saved.getvalue())
+    return saved.getvalue()
 
 
-def _sample(study: Study) -> tuple[Floats, int]:
+def _listed_items(study: Study, conditions: list[str]) -> tuple[Floats, int]:
+    """Some of the items that have pictures, and how many to show in a row."""
+    sets = [found for name in conditions for plan in study.plans[name] for _, found in plan.sets]
+    parts = [each.possible for each in sets if each.possible is not None]
+    parts += [study.boards[name].seen() for name in conditions if name in study.boards]
+    items = np.unique(np.vstack(parts), axis=0)
+    chosen = np.linspace(0, len(items) - 1, min(len(items), 45)).round().astype(int)
+    return items[chosen], min(len(items), 9)
+
+
+def _spanning(study: Study) -> tuple[Floats, int]:
     """Items that span the space, and how many to show in a row."""
     features = study.space.features
-    if study.file.stimulus is not None and not study.file.stimulus.continuous:
-        sets = (found for plans in study.plans.values() for plan in plans for _, found in plan.sets)
-        items = np.unique(
-            np.vstack([each.possible for each in sets if each.possible is not None]), axis=0
-        )
-        return items[np.linspace(0, len(items) - 1, min(len(items), 45)).round().astype(int)], min(
-            len(items), 9
-        )
     centre = np.array([0.0 if feature.levels else feature.middle for feature in features])
 
     def line(place: int, steps: int) -> Floats:

@@ -27,7 +27,7 @@ from wuglab.design.mistakes import at
 from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.learners.model import Model
-from wuglab.learners.spec import built_in_model
+from wuglab.learners.spec import as_model, built_in_model
 
 Part = TypeVar("Part", Table, Chart)
 
@@ -38,7 +38,7 @@ def study_models(study: Study) -> list[dict[str, Model]]:
     for number, analysis in enumerate(study.analyses):
         with study.locating(), at("analyses", number, "models"):
             specs = analysis.models if isinstance(analysis.models, dict) else {}
-            found.append({name: built_in_model(spec) for name, spec in specs.items()})
+            found.append({name: as_model(built_in_model(spec)) for name, spec in specs.items()})
             for model in found[-1].values():
                 model.start(study.space)
     return found

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 
 from wuglab import limits
-from wuglab.analysis.contact_sheet import stimuli_finding
+from wuglab.analysis.contact_sheet import stimuli_findings
 from wuglab.analysis.design_findings import predictions_finding, schedule_finding
 from wuglab.api.reading import StudyLike
 from wuglab.api.studies import load_study
@@ -32,7 +32,7 @@ def preview(
     count = max(1, min(_PARTICIPANTS, limits.ROWS // 25 // length))
     tables = {repr(each): simulate_study(study, each, count, seed, True) for each in models}
     findings = [
-        stimuli_finding(study),
+        *stimuli_findings(study),
         schedule_finding(study, next(iter(tables.values()))),
         predictions_finding(study, tables),
     ]

@@ -1,12 +1,14 @@
-"""Reading trials, perhaps in a study's space."""
+"""Reading trials or sorts, perhaps in a study's terms."""
 
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from wuglab.data.layout import ReadOptions
+from wuglab.data.layout import ROLES, SORTED_ROLES, Layout, ReadOptions
 from wuglab.data.reading import read_trials
-from wuglab.data.rows import Sources
+from wuglab.data.rows import Sources, first_headers
+from wuglab.data.sorted_boards import KnownBoard, SortData, read_known_boards, read_own_boards
 from wuglab.data.trials import Trials
+from wuglab.errors import InputError
 
 if TYPE_CHECKING:
     from wuglab.design.study import Study
@@ -15,8 +17,34 @@ StudyLike: TypeAlias = "str | PathLike[str] | Study"
 
 
 def read_data(data: Sources, study: "StudyLike | None", options: ReadOptions | Any) -> Trials:
+    return read_trials(data, None if study is None else _loaded(study).space, **options)
+
+
+def holds_sorts(data: Sources, study: "StudyLike | None", options: ReadOptions | Any) -> bool:
+    """By the study, or else by whether the first table has piles and no responses."""
+    if study is not None:
+        return bool(_loaded(study).boards)
+    layout = Layout.of((*ROLES, *SORTED_ROLES), **options)
+    if {"pile", "response"} & layout.columns.keys():
+        return "pile" in layout.columns
+    headers = first_headers(data, layout)
+    return "pile" in headers and "response" not in headers
+
+
+def read_sorted(data: Sources, study: "StudyLike | None", options: ReadOptions | Any) -> SortData:
     if study is None:
-        return read_trials(data, **options)
+        return read_own_boards(data, **options)
+    study = _loaded(study)
+    if not study.boards:
+        raise InputError(f"{study.source} has trials, and no board to sort.")
+    known = {
+        name: KnownBoard(plan.board, list(plan.cards.names), plan.cards.items, plan.free)
+        for name, plan in study.boards.items()
+    }
+    return read_known_boards(data, study.space, known, **options)
+
+
+def _loaded(study: StudyLike) -> "Study":
     from wuglab.api.studies import load_study
 
-    return read_trials(data, load_study(study).space, **options)
+    return load_study(study)

@@ -9,20 +9,21 @@ from wuglab.api.reading import StudyLike
 from wuglab.api.studies import load_study
 from wuglab.data.writing import check_destination, save_table
 from wuglab.errors import InputError
-from wuglab.learners.spec import Spec, as_model
+from wuglab.learners.spec import AnySpec, as_any_model, as_model
+from wuglab.simulation.boards import simulate_boards
 from wuglab.simulation.participants import simulate_study
 
 
 def simulate(
     study: StudyLike,
-    model: Spec,
+    model: AnySpec,
     participants: int | None = None,
     *,
     seed: int = 0,
     out: str | PathLike[str] | None = None,
     probabilities: bool = False,
 ) -> pd.DataFrame:
-    """The trial table of so many simulated participants in each condition, or the study's target.
+    """So many simulated participants in each condition, as a trial table or a sort table.
 
     >>> simulate("test-item-order", "prototype(lapse=0.1)", 3).groupby("condition").size().to_dict()
     {'L-to-R': 273, 'R-to-L': 273}
@@ -31,7 +32,10 @@ def simulate(
     if out is not None:
         check_destination(Path(out), folder=False, inputs=loaded.files)
         _refuse_replacing_real_data(Path(out))
-    table = simulate_study(loaded, as_model(model), participants, seed, probabilities)
+    if loaded.boards:
+        table = simulate_boards(loaded, as_any_model(model), participants, seed, probabilities)
+    else:
+        table = simulate_study(loaded, as_model(model), participants, seed, probabilities)
     if out is not None:
         save_table(table, Path(out))
     return table
@@ -42,7 +46,8 @@ def _refuse_replacing_real_data(path: Path) -> None:
     if path.is_file():
         with path.open("rb") as file:
             header = file.readline(100_000)
-        if b"response" in header.lower() and b",simulated,model" not in header:
+        responses = b"response" in header.lower() or b"pile" in header.lower()
+        if responses and b",simulated,model" not in header:
             raise InputError(
                 f"{path} holds responses that simulate did not write. Choose another --out."
             )

@@ -11,6 +11,8 @@ NAMES = (
     "test-item-order",
     "category-shift",
     "prior-exposure",
+    "co-training",
+    "free-sort",
 )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
-from wuglab.analysis.contact_sheet import stimuli_finding
+from wuglab.analysis.contact_sheet import stimuli_findings
 from wuglab.analysis.design_findings import schedule_panels
 from wuglab.analysis.findings import Chart, Finding, Panel, Series, Table
 from wuglab.catalog.built_in import built_in_study
@@ -62,7 +62,7 @@ def replicate_studies(names: Sequence[str], seed: int) -> tuple[pd.DataFrame, li
                     )
                 ],
                 [replace(chart, name=f"{name}-{chart.name}") for chart in charts],
-                stimuli_finding(bench.study).photo,
+                stimuli_findings(bench.study)[0].photo,
             )
         )
         phenomena += [(effect, _effects(bench, effect)) for effect in replication.phenomena]

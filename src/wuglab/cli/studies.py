@@ -74,12 +74,12 @@ def simulate(
         bool, typer.Option("--probabilities", help="Add the probabilities behind each response.")
     ] = False,
 ) -> None:
-    """Write the trial table of simulated participants."""
+    """Write the trial table, or the sort table, of simulated participants."""
     table = wuglab.simulate(
         study, model, participants, seed=seed, out=out, probabilities=probabilities
     )
     print(
-        f"Wrote {len(table):,} trials of {table['participant'].nunique():,} simulated "
+        f"Wrote {len(table):,} rows of {table['participant'].nunique():,} simulated "
         f"participants to {out}"
     )
 

@@ -11,3 +11,6 @@ Flags = NDArray[np.bool_]
 UNLABELED = -1
 FROZEN = -2  # a probe: predicted, and nothing is learned
 NO_RESPONSE = -1
+
+# Distances this close are equal, so that a change of units cannot break a tie by rounding.
+SAME_DISTANCE = 1e-9

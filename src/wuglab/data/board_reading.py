@@ -30,6 +30,10 @@ class BoardTable(NamedTuple):
 
 def read_boards(sources: Sources, **options: Unpack[ReadOptions]) -> tuple[list[BoardTable], Rows]:
     rows = Rows(sources, Layout.of(SORT_ROLES, **options))
+    return boards_of(rows), rows
+
+
+def boards_of(rows: Rows) -> list[BoardTable]:
     layout, names = rows.layout, feature_names_of(rows)
     if layout.score_when:
         raise InputError("--score-when has no effect on a table of items. Leave it out.")
@@ -70,7 +74,7 @@ def read_boards(sources: Sources, **options: Unpack[ReadOptions]) -> tuple[list[
         own, coded = zip(*(_on_its_own(*pair, layout) for pair in pairs), strict=True)
         board = Board(Space(own, tuple(pins.names), open=True), np.column_stack(coded), pins.codes)
         boards.append(BoardTable(condition, board, table.iloc[places]))
-    return boards, rows
+    return boards
 
 
 def _on_its_own(feature: Feature, values: Floats, layout: Layout) -> tuple[Feature, Floats]:
@@ -114,8 +118,8 @@ def read_canonical(
 
 
 def sort_columns(rows: Rows) -> dict[str, list[str]]:
-    given = rows.layout.columns
-    columns = {role: given.get(role, [role] if rows.has(role) else []) for role in SORT_ROLES}
+    given, roles = rows.layout.columns, rows.layout.roles
+    columns = {role: given.get(role, [role] if rows.has(role) else []) for role in roles}
     for name in columns["item"] or ["item"]:
         rows.cells(name, "Name the column that identifies items with --columns item=COLUMN. ")
     return columns

@@ -121,6 +121,10 @@ def read_cells(path: Path, encoding: str, is_expected: Callable[[str], bool]) ->
     return Cells(str(path), frame.set_axis(headers, axis=1), "," if separator == ";" else ".")
 
 
+def read_headers(path: Path, encoding: str, is_expected: Callable[[str], bool]) -> list[str]:
+    return _header(read_text(path, encoding, limits.FILE_BYTES), is_expected)[2]
+
+
 def read_text(path: Path, encoding: str, most_bytes: int) -> str:
     try:
         if path.stat().st_size > most_bytes:

@@ -17,6 +17,7 @@ ROLES = (
 TASKS = ("classify", "observe", "one-back", "slider")
 
 SORT_ROLES = ("participant", "condition", "item", "label", "pile", "simulated")
+SORTED_ROLES = (*SORT_ROLES, "pair", "round", "placed_by")  # of a finished sort
 Texts = str | Sequence[str]
 
 

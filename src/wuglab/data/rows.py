@@ -12,7 +12,7 @@ import pandas as pd
 
 from wuglab import limits
 from wuglab.data.arrays import Flags, Floats
-from wuglab.data.cells import Cells, frame_cells, read_cells
+from wuglab.data.cells import Cells, frame_cells, read_cells, read_headers
 from wuglab.data.layout import Layout, RowTest
 from wuglab.data.names import AS_A_NAME, MISSING, Names, key
 from wuglab.errors import InputError, suggestion
@@ -117,6 +117,14 @@ class Rows:
     def _short_name(self, cells: Cells) -> str:
         stems = [key(Path(other.source).stem) for other in self.sources]
         return Path(cells.source).stem if len(set(stems)) == len(stems) else cells.source
+
+
+def first_headers(sources: Sources, layout: Layout) -> set[str]:
+    """The keys of the first source's column names, without parsing its rows."""
+    first = sources[0] if isinstance(sources, list | tuple) and sources else sources
+    if isinstance(first, str | PathLike):
+        return set(map(key, read_headers(Path(first), layout.encoding, layout.expects)))
+    return set(map(key, _read_all(first, layout)[0].frame.columns))
 
 
 def _read_all(sources: Sources, layout: Layout) -> list[Cells]:

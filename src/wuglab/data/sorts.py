@@ -6,10 +6,11 @@ from typing import NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
+from wuglab import limits
 from wuglab.data.arrays import Integers
 from wuglab.data.board_reading import by_condition, item_names, keep_item_rows, sort_columns
-from wuglab.data.layout import SORT_ROLES, Layout, ReadOptions
-from wuglab.data.names import Names, as_written, key
+from wuglab.data.layout import SORTED_ROLES, Layout, ReadOptions
+from wuglab.data.names import AS_A_NAME, Names, as_written, key
 from wuglab.data.ordering import LIKE_PARTICIPANT, refuse_merged_ids, required_names
 from wuglab.data.rows import Rows, Sources
 from wuglab.errors import InputError, listed
@@ -27,56 +28,97 @@ class Sorts(NamedTuple):
     simulated: bool
 
 
+class SortRows:
+    """A long table of sorts, with a code in each row for its sorter, item and pile."""
+
+    def __init__(self, rows: Rows, unfinished: bool = False) -> None:
+        """With `unfinished`, a pile may be empty."""
+        if not rows.has("pile") and "pile" not in rows.layout.columns:
+            layout = replace(rows.layout, columns={}, where=[])
+            read, rows = rows.read, Rows(_lengthened(rows), layout)
+            self.sources = list(read)
+        else:
+            self.sources = list(rows.read)
+        self.rows, self.columns = rows, (columns := sort_columns(rows))
+        if not columns["participant"]:
+            columns["participant"] = ["run" if rows.has("run") else "participant"]
+        keep_item_rows(rows, [*columns["item"], *columns["pile"]])
+        self.people = required_names(rows, columns, "participant")
+        if unfinished:
+            self.piles = rows.names(columns["pile"], valid=[*AS_A_NAME, *rows.layout.categories])
+        else:
+            self.piles = required_names(rows, columns, "pile")
+        self.items = item_names(rows, columns)
+        _refuse_merged_piles(rows, columns["pile"], self.people)
+        refuse_merged_ids(rows, {**columns, "trial": columns["item"]})
+        self.undecided = self.piles.among([UNDECIDED_PILE]).codes == 0
+        self.simulated = rows.names(columns["simulated"]).among(["true", "1", "yes"]).codes >= 0
+        self.pairs = rows.names(columns["pair"])
+
+    @property
+    def free_piles(self) -> Integers:
+        """An item that was left undecided is in a pile with no other."""
+        return np.where(self.undecided, len(self.piles.names) + self.items.codes, self.piles.codes)
+
+    def grid(self, places: Integers, items: Names) -> tuple[list[str], Integers]:
+        """The sorters in these rows, and the row in which each has each item, or else -1."""
+        who, row = np.unique(self.people.codes[places], return_inverse=True)
+        sorters, column = [self.people.names[n] for n in who], items.codes[places]
+        twice = pd.Series(row * len(items.names) + column).duplicated().to_numpy()
+        if twice.any():
+            at = int(twice.argmax())
+            raise InputError(
+                f"{self.rows.place(places[at])}: {sorters[row[at]]} sorts "
+                f"{items.names[column[at]]} twice."
+            )
+        if len(who) * len(items.names) > 4 * limits.ROWS:
+            raise InputError("These sorters have few items in common. Check the item column.")
+        grid = np.full((len(who), len(items.names)), -1)
+        grid[row, column] = places
+        return sorters, grid
+
+    def whole_grid(self, places: Integers) -> tuple[list[str], list[str], Integers]:
+        """Sorters, items and their rows, where everyone must have every item."""
+        names = [self.items.names[n] for n in np.unique(self.items.codes[places])]
+        sorters, grid = self.grid(places, self.items.among(names))
+        if (grid < 0).any():
+            person = (grid < 0).sum(axis=1).argmax()
+            lacking = [names[n] for n in np.flatnonzero(grid[person] < 0)]
+            raise InputError(
+                f"{sorters[person]} has no pile for {listed(lacking, 5)}, which others in that "
+                "condition sorted. Correct the item's name, or leave that participant out with "
+                "--where."
+            )
+        return sorters, names, grid
+
+    def independent(self, sorters: list[str], grid: Integers, piles: Integers) -> Integers:
+        """Which sorters to count. Partners share one board, so the first stands for both."""
+        own, pairs = grid.max(axis=1), self.pairs.codes
+        groups = np.where(pairs[own] < 0, -1 - np.arange(len(own)), pairs[own])
+        _, firsts, same_as = np.unique(groups, return_index=True, return_inverse=True)
+        mixed = ((pairs[grid] != pairs[own, None]) & (grid >= 0)).any(axis=1)
+        wrong = mixed | (piles != piles[firsts[same_as]]).any(axis=1)
+        if wrong.any():
+            raise InputError(
+                f"{sorters[wrong.argmax()]} does not share one board with the rest of their pair. "
+                "If the column 'pair' means something else, ignore it with --columns pair=."
+            )
+        return np.sort(firsts)
+
+
 def read_sorts(sources: Sources, **options: Unpack[ReadOptions]) -> list[Sorts]:
-    rows = Rows(sources, replace(Layout.of(SORT_ROLES, **options), has_features=False))
-    layout = rows.layout
+    layout = replace(Layout.of(SORTED_ROLES, **options), has_features=False)
     unused = layout.features, layout.discrete, layout.ranges, layout.categories
     if any((*unused, layout.labeled_when, layout.score_when)):
         raise InputError("Finished sorts take only the options columns, where and encoding.")
-    if not rows.has("pile") and "pile" not in layout.columns:
-        return read_sorts(_lengthened(rows))
-    columns = sort_columns(rows)
-    columns["participant"] = columns["participant"] or ["run" if rows.has("run") else "participant"]
-    keep_item_rows(rows, [*columns["item"], *columns["pile"]])
-    people, piles = (required_names(rows, columns, role) for role in ("participant", "pile"))
-    items = item_names(rows, columns)
-    _refuse_merged_piles(rows, columns["pile"], people)
-    refuse_merged_ids(rows, {**columns, "trial": columns["item"]})
-    undecided = piles.among([UNDECIDED_PILE]).codes == 0
-    # An item that was left undecided is in a pile with no other.
-    numbers = np.where(undecided, len(piles.names) + items.codes, piles.codes)
-    simulated = rows.names(columns["simulated"]).among(["true", "1", "yes"]).codes >= 0
-    return [
-        Sorts(
-            condition, *_matrix(rows, places, people, items, numbers), bool(simulated[places].any())
-        )
-        for condition, places in by_condition(rows, columns)
-    ]
-
-
-def _matrix(
-    rows: Rows, places: Integers, people: Names, items: Names, numbers: Integers
-) -> tuple[list[str], list[str], Integers]:
-    (who, row), (what, column) = (
-        np.unique(names.codes[places], return_inverse=True) for names in (people, items)
-    )
-    sorters, names = [people.names[n] for n in who], [items.names[n] for n in what]
-    twice = pd.Series(row * len(what) + column).duplicated().to_numpy()
-    if twice.any():
-        at = int(twice.argmax())
-        raise InputError(
-            f"{rows.place(places[at])}: {sorters[row[at]]} sorts {names[column[at]]} twice."
-        )
-    if len(places) < len(who) * len(what):
-        person = np.bincount(row).argmin()
-        lacking = [names[n] for n in np.setdiff1d(np.arange(len(what)), column[row == person])]
-        raise InputError(
-            f"{sorters[person]} has no pile for {listed(lacking, 5)}, which others in that "
-            "condition sorted. Correct the item's name, or leave that participant out with --where."
-        )
-    piles = np.empty((len(who), len(what)), np.int64)
-    piles[row, column] = numbers[places]
-    return sorters, names, numbered_by_first(piles)
+    found, read = SortRows(Rows(sources, layout)), []
+    for condition, places in by_condition(found.rows, found.columns):
+        sorters, items, grid = found.whole_grid(places)
+        piles = numbered_by_first(found.free_piles[grid])
+        kept, simulated = found.independent(sorters, grid, piles), found.simulated[places].any()
+        names = [sorters[n] for n in kept]
+        read.append(Sorts(condition, names, items, piles[kept], bool(simulated)))
+    return read
 
 
 def numbered_by_first(piles: Integers) -> Integers:

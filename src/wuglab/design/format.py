@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, StrictBool, StrictInt
 
 from wuglab import limits
 from wuglab.data.section import Section
+from wuglab.stimuli.kinds import AnyStimulus
 
 VERSION = 1
 
@@ -36,6 +37,7 @@ Point = Annotated[
     BeforeValidator(_as_list, json_schema_input_type=float | str | list[float | str]),
 ]
 Region = Literal[True] | Pair | dict[str, Pair]
+Selection = dict[str, Pair] | Names  # the cards in a region, or sets and cards by name
 
 
 class Levels(Section):
@@ -56,8 +58,8 @@ class Component(Section):
     """The category of this component's items."""
 
 
-class Items(Section):
-    """A set of items, from exactly one of: values, grid, uniform, mixture, table."""
+class Source(Section):
+    """Where items come from."""
 
     values: Annotated[list[Point], Field(min_length=1)] | None = None
     """The items themselves."""
@@ -78,12 +80,17 @@ class Items(Section):
     """How many to draw, or a grid's steps along each feature."""
     balanced: StrictBool = True
     """A mixture's components get exactly their shares. If false, each item picks its own."""
+    category: Names | None = None
+    """The items' category: one for all, or one for each."""
+
+
+class Items(Source):
+    """A set of items, from exactly one of: values, grid, uniform, mixture, table."""
+
     draw: Literal["participant", "once"] = "participant"
     """Drawn afresh for each participant, or once for all from the study's seed."""
     repeat: Count = 1
     """How often each item comes in a block."""
-    category: Names | None = None
-    """The items' category: one for all, or one for each."""
     task: Literal["classify", "observe"] | None = None
     """In place of the phase's task, for these items."""
     feedback: StrictBool | None = None
@@ -131,6 +138,46 @@ class Phase(Section):
     """Those that a slider asks about: two for a boundary. By default all."""
 
 
+class Cards(Source):
+    """A set of cards, from exactly one of: values, grid, uniform, mixture, table."""
+
+    names: Names | None = None
+    """One for each card. By default a table's `item` column, or else the set's name and a count."""
+
+
+class Highlight(Section):
+    """Which cards light up together. Give exactly one of: radius, neighbors, edges."""
+
+    radius: Annotated[Numbers, Field(min_length=1)] | None = None
+    """Cards at most this far apart: one length, or one for each feature."""
+    neighbors: Count | None = None
+    """Each card and this many nearest, with each feature scaled by its range."""
+    edges: list[Annotated[list[Name], Field(min_length=2, max_length=2)]] | None = None
+    """Pairs of cards, by name."""
+    shuffled: StrictBool = False
+    """The unpinned cards swap places in the graph at random, once for everyone."""
+
+
+class BoardKeys(Section):
+    """Cards that are all in view at once, to be sorted."""
+
+    cards: Annotated[Names, Field(min_length=1)] | None = None
+    """The sets of cards on it. By default all."""
+    bins: Literal["fixed", "free"] = "fixed"
+    """One bin for each category, or as many piles as the sorter likes."""
+    pinned: dict[str, Name] | Names = []  # noqa: RUF012
+    """Sets or cards that show their category, or {set or card = the category that it shows}."""
+    highlight: Highlight | Literal[False] = False
+    policy: Literal["alone", "together", "co-training"] = "alone"
+    """One person; a pair at one screen; or a pair who each see one view and swap labels."""
+    views: Annotated[list[Names], Field(min_length=1, max_length=2)] | None = None
+    """The features that a sorter sees: one list, or two under co-training."""
+    speed: Count = 1
+    """Co-training: the cards that each partner places in a round."""
+    ranges: Literal["study", "cards"] = "study"
+    """Whether a model takes each feature's range from the study, or from this board's cards."""
+
+
 class Condition(Section):
     participants: Count | None = None
     """In place of the study's target."""
@@ -138,6 +185,10 @@ class Condition(Section):
     """The phases that it has, in order. By default all, in the file's order."""
     phases: dict[str, Phase] = {}  # noqa: RUF012
     """Keys that differ from the study's phase of that name."""
+    board: BoardKeys | None = None
+    """Keys that differ from the study's board."""
+    stimulus: AnyStimulus | None = None
+    """In place of the study's."""
 
 
 class Truth(Section):
@@ -150,8 +201,14 @@ class Truth(Section):
     """An item belongs to the nearest centre, with each feature scaled by its range."""
 
 
+TrialKind = Literal["boundaries", "disagreement", "sliders", "agreement", "learning-curves"]
+BoardKind = Literal[
+    "votes", "attribution", "highlighting", "patterns", "first-picks", "consensus", "strategies"
+]
+
+
 class Analysis(Section):
-    kind: Literal["boundaries", "disagreement", "sliders", "agreement", "learning-curves"]
+    kind: Literal[TrialKind, BoardKind]
     phases: Names | None = None
     """By default, all that suit this kind."""
     conditions: Names | None = None
@@ -164,3 +221,13 @@ class Analysis(Section):
     """Built-in models' SPECs, perhaps by name. Learning curves use the one that agrees best."""
     last: Count | None = None
     """Use only each participant's last so many trials. Models learn nothing from them."""
+    threshold: Annotated[Number, Field(ge=-1, le=1)] | None = None
+    """A sort is "other" unless it is more like a model (0.75) or a strategy (none) than this."""
+    clusters: Annotated[dict[str, Selection], Field(min_length=1)] | None = None
+    """Patterns: groups of cards, each of which goes to the bin that has most of it."""
+    patterns: Annotated[dict[str, Names], Field(min_length=1)] | None = None
+    """Patterns: each is a category for every cluster, in the clusters' order."""
+    sorts: Annotated[dict[str, list[Selection]], Field(min_length=1)] | None = None
+    """Strategies: each canonical sort, as its piles."""
+    tests: dict[str, Annotated[list[Names], Field(min_length=2)]] | None = None
+    """Chi-square tests by name, each between groups of conditions. By default, one between all."""

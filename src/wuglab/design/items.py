@@ -12,9 +12,9 @@ import numpy as np
 from wuglab import limits
 from wuglab.data.arrays import Floats
 from wuglab.data.feature_table import inside, places, read_feature_table
-from wuglab.data.names import Names, key
+from wuglab.data.names import Names, key, spelling
 from wuglab.data.space import Space
-from wuglab.design.format import Component, Items
+from wuglab.design.format import Component, Source
 from wuglab.design.mistakes import Keys, MistakeError, at, place_of
 from wuglab.errors import listed, suggestion
 
@@ -40,6 +40,7 @@ class ItemSet:
     # For a mixture the categories are its components'.
     possible: Floats | None
     possible_categories: Any
+    names: list[str] | None = None  # of the items, where a whole table gives them
 
     @property
     def names_all(self) -> bool:
@@ -50,7 +51,7 @@ class ItemSet:
         return bool((self.possible_categories >= 0).any())
 
 
-def item_set(spec: Items, space: Space, folder: Path, keys: Keys) -> ItemSet:
+def item_set(spec: Source, space: Space, folder: Path, keys: Keys) -> ItemSet:
     sources = [name for name in _SOURCES if getattr(spec, name) is not None]
     if len(sources) != 1:
         raise MistakeError(keys, f"give exactly one of: {listed(_SOURCES)}.")
@@ -84,7 +85,7 @@ def _fixed(items: Floats, categories: Any = UNKNOWN) -> ItemSet:
     return ItemSet(len(items), lambda *_: (items[None], codes[None]), items, codes)
 
 
-def _count(spec: Items, keys: Keys) -> int:
+def _count(spec: Source, keys: Keys) -> int:
     if spec.count is None or len(spec.count) != 1:
         raise MistakeError((*keys, "count"), "say how many items to draw, as in count = 100.")
     return spec.count[0]
@@ -105,14 +106,14 @@ def encoded_point(point: list[float | str], space: Space, keys: Keys) -> list[fl
     return row
 
 
-def _values(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
+def _values(spec: Source, space: Space, _folder: Path, keys: Keys) -> ItemSet:
     points = enumerate(spec.values or ())
     return _fixed(
         np.array([encoded_point(p, space, (*keys, "values", n)) for n, p in points], float)
     )
 
 
-def _bounds(region: Any, space: Space, keys: Keys) -> list[tuple[float, float]]:
+def region_bounds(region: Any, space: Space, keys: Keys) -> list[tuple[float, float]]:
     continuous = [feature.name for feature in space.features if not feature.levels]
     given = {} if region is True else region
     given = given if isinstance(given, dict) else dict.fromkeys(continuous, given)
@@ -127,7 +128,7 @@ def _bounds(region: Any, space: Space, keys: Keys) -> list[tuple[float, float]]:
     return bounds
 
 
-def _grid(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
+def _grid(spec: Source, space: Space, _folder: Path, keys: Keys) -> ItemSet:
     continuous = sum(not feature.levels for feature in space.features)
     if continuous and (spec.count is None or len(spec.count) not in (1, continuous)):
         raise MistakeError(
@@ -135,7 +136,7 @@ def _grid(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
         )
     counts, lines = iter((spec.count or []) * continuous), []
     for (low, high), feature in zip(
-        _bounds(spec.grid, space, (*keys, "grid")), space.features, strict=True
+        region_bounds(spec.grid, space, (*keys, "grid")), space.features, strict=True
     ):
         steps = len(feature.levels) or next(counts)
         line = np.linspace(low, high, steps) if steps > 1 else np.array([(low + high) / 2])
@@ -148,10 +149,10 @@ def _grid(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
     return _fixed(np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(lines)))
 
 
-def _uniform(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
+def _uniform(spec: Source, space: Space, _folder: Path, keys: Keys) -> ItemSet:
     count, (low, high) = (
         _count(spec, keys),
-        np.array(_bounds(spec.uniform, space, (*keys, "uniform"))).T,
+        np.array(region_bounds(spec.uniform, space, (*keys, "uniform"))).T,
     )
     discrete = np.array([bool(feature.levels) for feature in space.features])
 
@@ -163,7 +164,7 @@ def _uniform(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
     return ItemSet(count, draw, None, np.array([UNKNOWN]))
 
 
-def _mixture(spec: Items, space: Space, _folder: Path, keys: Keys) -> ItemSet:
+def _mixture(spec: Source, space: Space, _folder: Path, keys: Keys) -> ItemSet:
     count, parts = _count(spec, keys), spec.mixture or []
     if any(feature.levels for feature in space.features):
         raise MistakeError((*keys, "mixture"), "a mixture needs every feature to be continuous.")
@@ -228,7 +229,7 @@ def _factor(part: Component, space: Space, keys: Keys) -> Floats:
         ) from None
 
 
-def _table(spec: Items, space: Space, folder: Path, keys: Keys) -> ItemSet:
+def _table(spec: Source, space: Space, folder: Path, keys: Keys) -> ItemSet:
     items, cells = read_feature_table(inside(folder, spec.table or ""), space)
     codes = np.full(len(items), UNKNOWN)
     if cells.find("category"):
@@ -245,7 +246,8 @@ def _table(spec: Items, space: Space, folder: Path, keys: Keys) -> ItemSet:
     if not 0 < count <= whole.count:
         raise MistakeError(keys, f"the table has only {whole.count} such rows.")
     if spec.count is None:
-        return whole
+        named = cells.column("item")[wanted] if cells.find("item") else None
+        return whole if named is None else replace(whole, names=[*map(spelling, named)])
 
     def draw(rng: np.random.Generator, people: int) -> Drawn:
         rows = np.sort(rng.random((people, whole.count)).argsort(axis=1)[:, :count], axis=1)
@@ -254,7 +256,7 @@ def _table(spec: Items, space: Space, folder: Path, keys: Keys) -> ItemSet:
     return replace(whole, count=count, draw=draw)
 
 
-_SOURCES: dict[str, Callable[[Items, Space, Path, Keys], ItemSet]] = {
+_SOURCES: dict[str, Callable[[Source, Space, Path, Keys], ItemSet]] = {
     "values": _values,
     "grid": _grid,
     "uniform": _uniform,

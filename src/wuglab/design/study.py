@@ -13,15 +13,19 @@ from pydantic import BaseModel, Field, StrictInt, ValidationError
 
 from wuglab import limits
 from wuglab.data.cells import read_text
-from wuglab.data.layout import ROLES
-from wuglab.data.names import AS_A_NAME, MISSING, key, spelling
+from wuglab.data.layout import ROLES, SORTED_ROLES
+from wuglab.data.names import key
 from wuglab.data.section import Section
 from wuglab.data.space import Feature, Space
 from wuglab.data.writing import save_text
 from wuglab.design.analyses import checked_analyses
+from wuglab.design.boards import BoardPlan, plan_board
+from wuglab.design.cards import Deck, deck_of
 from wuglab.design.format import (
     VERSION,
     Analysis,
+    BoardKeys,
+    Cards,
     Condition,
     Count,
     Levels,
@@ -30,10 +34,12 @@ from wuglab.design.format import (
     Phase,
     Truth,
 )
-from wuglab.design.mistakes import Keys, MistakeError, at, first_mistake, in_file, place_of
+from wuglab.design.mistakes import MistakeError, at, first_mistake, in_file, place_of
+from wuglab.design.naming import check_names
 from wuglab.design.plans import Plan, plan_phase
 from wuglab.design.truth import rule_of
 from wuglab.errors import InputError
+from wuglab.stimuli.base import Stimulus
 from wuglab.stimuli.kinds import AnyStimulus
 
 _OTHER_COLUMNS = ("block", "rt_ms", "model", "run", "space", "file", "category")
@@ -46,7 +52,8 @@ class StudyFile(Section):
     """The format's version."""
     title: str = ""
     description: str = ""
-    categories: list[Name]
+    categories: list[Name] = []  # noqa: RUF012
+    """Two or more. A free sort needs only those that its pinned cards show."""
     participants: Count = 20
     """The target in each condition."""
     seed: Annotated[StrictInt, Field(ge=0)] = 0
@@ -55,11 +62,14 @@ class StudyFile(Section):
     """Each as [low, high], or as {levels = [...]}."""
     stimulus: AnyStimulus | None = None
     truth: Truth | None = None
-    phases: Annotated[dict[str, Phase], Field(min_length=1)]
-    """In the order in which they run."""
+    phases: dict[str, Phase] = {}  # noqa: RUF012
+    """In the order in which they run. A study has either phases, or cards and a board."""
+    cards: dict[str, Cards] = {}  # noqa: RUF012
+    """Sets of cards, by name."""
+    board: BoardKeys | None = None
     conditions: dict[str, Condition] = {}  # noqa: RUF012
     analyses: list[Analysis] | None = None
-    """By default, those that suit the phases."""
+    """By default, those that suit the design."""
 
 
 class Study:
@@ -119,17 +129,53 @@ class Study:
         self.space = _space(self.file)
         self.rule = None if self.file.truth is None else rule_of(self.file.truth, self.space)
         conditions = self.file.conditions or {"all": Condition()}
-        _check_names(conditions, ("conditions",))
-        _check_names(self.file.phases, ("phases",))
+        check_names(conditions, ("conditions",))
+        check_names(self.file.phases, ("phases",))
         self.targets = {n: c.participants or self.file.participants for n, c in conditions.items()}
+        self.plans: dict[str, list[Plan]] = {name: [] for name in conditions}
+        self.boards: dict[str, BoardPlan] = {}
+        deck = self._take_boards(conditions) if self.file.cards else None
+        if deck is None:
+            self._take_phases(conditions)
+        self.stimuli: dict[str, Stimulus] = {}
+        for name, condition in conditions.items():
+            if stimulus := condition.stimulus or self.file.stimulus:
+                self.stimuli[name] = stimulus
+        self._check_stimuli()
+        self.analyses = checked_analyses(
+            self.file.analyses, self.plans, self.boards, deck, self.space
+        )
+
+    def _take_phases(self, conditions: dict[str, Condition]) -> None:
+        boards = [("conditions", n, "board") for n, each in conditions.items() if each.board]
+        for keys in [("board",)] if self.file.board else boards:
+            raise MistakeError(keys, "a board needs cards. Add a table such as [cards.first].")
+        if not self.file.phases:
+            raise MistakeError((), "add a phase, such as [phases.train], or cards for a board.")
         self.plans = {name: self._plans(name, each) for name, each in conditions.items()}
         used = {plan.name for plans in self.plans.values() for plan in plans}
         for phase in self.file.phases.keys() - used:
             raise MistakeError(
                 ("phases", phase), "no condition's sequence has it. Add it, or remove it."
             )
-        self._check_stimulus()
-        self.analyses = checked_analyses(self.file.analyses, self.plans, self.space)
+
+    def _take_boards(self, conditions: dict[str, Condition]) -> Deck:
+        file = self.file
+        for place, given in [((), file), *((("conditions", n), c) for n, c in conditions.items())]:
+            for name in {"phases", "sequence"} & given.model_fields_set:
+                raise MistakeError((*place, name), "a study has either phases or cards, not both.")
+        deck = deck_of(file.cards, self.space, self.rule, self.folder, file.seed)
+        for name, condition in conditions.items():
+            changes = condition.board or BoardKeys()
+            self.boards[name] = plan_board(
+                file.board or BoardKeys(), name, changes, deck, file.seed
+            )
+        used = {name for plan in self.boards.values() for name in plan.cards.sets}
+        for name in file.cards.keys() - used:
+            raise MistakeError(
+                ("cards", name), "no condition's board has it. Add it, or remove it."
+            )
+        return deck
 
     def _plans(self, name: str, condition: Condition) -> list[Plan]:
         phases, keys = self.file.phases, ("conditions", name)
@@ -152,25 +198,29 @@ class Study:
             raise MistakeError(keys if condition.sequence else ("phases",), "no phase has items.")
         return plans
 
-    def _check_stimulus(self) -> None:
-        stimulus = self.file.stimulus
-        if stimulus is None:
-            return
-        with at("stimulus"):
-            stimulus.check(self.space, self.folder)
-        for plan in (plan for plans in self.plans.values() for plan in plans):
-            if plan.phase.task == "slider" and not stimulus.continuous:
-                raise MistakeError(
-                    plan.keys("task"), "a slider needs a drawn stimulus, not images."
-                )
-            for number, (_, found) in enumerate(plan.sets):
-                with at(*plan.keys("items"), number):
-                    if found.possible is not None:
-                        stimulus.require_showable(found.possible, self.space, self.folder)
-                    elif not stimulus.continuous:
-                        raise InputError(
-                            "random items have no image files. Take them from a table."
-                        )
+    def _check_stimuli(self) -> None:
+        own = {name: each.stimulus for name, each in self.file.conditions.items() if each.stimulus}
+        for name, given in {"": self.file.stimulus, **own}.items():
+            with at(*(("conditions", name) if name else ()), "stimulus"):
+                if given is not None:
+                    given.check(self.space, self.folder)
+        for name, stimulus in self.stimuli.items():
+            for plan in self.plans[name]:
+                self._require_showable(stimulus, plan)
+            if board := self.boards.get(name):
+                with at(*(("conditions", name) if self.file.conditions else ("cards",))):
+                    for side in range(len(board.views)):
+                        stimulus.require_showable(board.seen(side), self.space, self.folder)
+
+    def _require_showable(self, stimulus: Stimulus, plan: Plan) -> None:
+        if plan.phase.task == "slider" and not stimulus.continuous:
+            raise MistakeError(plan.keys("task"), "a slider needs a drawn stimulus, not images.")
+        for number, (_, found) in enumerate(plan.sets):
+            with at(*plan.keys("items"), number):
+                if found.possible is not None:
+                    stimulus.require_showable(found.possible, self.space, self.folder)
+                elif not stimulus.continuous:
+                    raise InputError("random items have no image files. Take them from a table.")
 
     @property
     def title(self) -> str:
@@ -185,7 +235,8 @@ class Study:
     def files(self) -> list[str]:
         """The study file and the tables that it names, which no output may replace."""
         specs = (spec for plans in self.plans.values() for plan in plans for spec, _ in plan.sets)
-        tables = (getattr(part, "table", None) for part in (self.file.stimulus, *specs))
+        parts = (*self.stimuli.values(), *self.file.cards.values(), *specs)
+        tables = (getattr(part, "table", None) for part in parts)
         return [str(self.source), *(str(self.folder / table) for table in tables if table)]
 
     @staticmethod
@@ -215,7 +266,7 @@ class Study:
     def __repr__(self) -> str:
         lines = [
             f"  {name}, {self.targets[name]} participants: "
-            + ", ".join(f"{plan.name} {plan.length}" for plan in plans)
+            + (", ".join(f"{p.name} {p.length}" for p in plans) or str(self.boards[name]))
             for name, plans in self.plans.items()
         ]
         return "\n".join([f"{self.title} ({self.space})", *lines])
@@ -237,36 +288,24 @@ def _given(section: BaseModel) -> Any:
 
 
 def _space(file: StudyFile) -> Space:
-    _check_names(file.categories, ("categories",))
-    _check_names(file.features, ("features",))
-    features = []
+    check_names(file.categories, ("categories",))
+    check_names(file.features, ("features",))
+    features, taken = (
+        [],
+        (*ROLES, *_OTHER_COLUMNS, *((*SORTED_ROLES, "view") if file.cards else ())),
+    )
     for name, given in file.features.items():
         keys = ("features", name)
-        if key(name) in (*ROLES, *_OTHER_COLUMNS) or re.match(r"p_|.*[,+=]", name):
-            raise MistakeError(keys, "that name would clash in the trial table. Choose another.")
+        if key(name) in taken or re.match(r"p_|.*[,+=]", name):
+            raise MistakeError(keys, "that name would clash in the data's table. Choose another.")
         if isinstance(given, Levels):
-            _check_names(given.levels, (*keys, "levels"))
+            check_names(given.levels, (*keys, "levels"))
             features.append(Feature.discrete(name, given.levels))
         elif given[0] < given[1]:
             features.append(Feature(name, given[0], given[1]))
         else:
             raise MistakeError(keys, "give it as [low, high], the lower one first.")
-    if len(file.categories) < 2:
+    if len(file.categories) < 2 and not file.cards:
         raise MistakeError(("categories",), "name two or more.")
     with at("features" if len(file.categories) <= limits.CATEGORIES else "categories"):
-        return Space(tuple(features), tuple(file.categories))
-
-
-def _check_names(names: Any, keys: Keys) -> None:
-    """Each must still be itself, and no other, after a trip through a CSV file."""
-    if len(names) > limits.NAMES:
-        raise MistakeError(keys, f"there are {len(names):,}; the limit is {limits.NAMES}.")
-    seen = set()
-    for name in names:
-        empty = key(name) in MISSING and (keys == ("categories",) or key(name) not in AS_A_NAME)
-        if empty or spelling(name) != name or key(name) in seen:
-            raise MistakeError(
-                (*keys, name),
-                f"in a table, '{name}' would read as empty or as another name. Change it.",
-            )
-        seen.add(key(name))
+        return Space(tuple(features), tuple(file.categories), len(file.categories) < 2)

@@ -63,6 +63,8 @@ def feature_place(name: str | None, space: Space, keys: Keys) -> int:
 
 def rule_of(truth: Truth, space: Space) -> Rule:
     count = len(space.categories)
+    if count < 2:
+        raise MistakeError(("truth",), "it needs two categories or more.")
     if (truth.boundary is None) == (truth.centres is None):
         raise MistakeError(("truth",), "give either boundary or centres.")
     if truth.centres is None:

@@ -51,24 +51,25 @@ def as_any_model(spec: AnySpec) -> Model | Sorter:
     return spec
 
 
-def as_model(spec: Spec) -> Model:
-    return _trial_by_trial(as_any_model(spec))
-
-
-def _trial_by_trial(model: Model | Sorter) -> Model:
+def as_model(spec: AnySpec) -> Model:
+    model = as_any_model(spec)
     if not isinstance(model, Model):
         raise InputError(f"{model.name} sorts a whole board, and takes no trials. Use it in sort.")
     return model
 
 
-def as_models(specs: Spec | Sequence[Spec] | None) -> list[Model]:
-    several = [specs] if isinstance(specs, str | Model | type) else specs or []
-    return [as_model(spec) for spec in several]
+def as_any_models(specs: AnySpec | Sequence[AnySpec] | None) -> list[Model | Sorter]:
+    several = [specs] if isinstance(specs, str | Model | Sorter | type) else specs or []
+    return [as_any_model(spec) for spec in several]
 
 
-def built_in_model(text: str) -> Model:
+def as_models(specs: AnySpec | Sequence[AnySpec] | None) -> list[Model]:
+    return [as_model(model) for model in as_any_models(specs)]
+
+
+def built_in_model(text: str) -> Model | Sorter:
     """For a SPEC from a study file, which must never run code."""
-    return _trial_by_trial(_parse(text.strip(), files=False))
+    return _parse(text.strip(), files=False)
 
 
 def _parse(text: str, files: bool = True) -> Model | Sorter:

@@ -30,14 +30,9 @@ def simulate_study(
 ) -> pd.DataFrame:
     """With `probabilities`, the table also has the `p_<category>` behind each response."""
     model.require_values()
-    counts = _counts(study, participants)
-    digits = len(str(max(counts.values())))
-    names = {
-        condition: [f"{condition}-{number:0{digits}}" for number in range(1, count + 1)]
-        for condition, count in counts.items()
-    }
     lengths = {name: sum(plan.length for plan in plans) for name, plans in study.plans.items()}
-    table = TableBuilder(study, sum(counts[name] * lengths[name] for name in counts), probabilities)
+    names = participant_names(study, participants, lengths)
+    table = TableBuilder(study, sum(len(names[n]) * lengths[n] for n in names), probabilities)
     # Not the seeds that a later fit will use, or the true model would replay its own noise.
     own_seed = derived_seed(seed, "simulation")
     for condition, people in names.items():
@@ -51,16 +46,25 @@ def simulate_study(
     return table.frame([name for people in names.values() for name in people], repr(model))
 
 
-def _counts(study: Study, participants: int | None) -> dict[str, int]:
+def participant_names(
+    study: Study, participants: int | None, rows_each: dict[str, int]
+) -> dict[str, list[str]]:
+    """By condition. Under co-training an odd number is made up to whole pairs."""
     if participants is not None and (type(participants) is not int or participants < 1):
         raise InputError(f"--participants must be a whole number from 1 up, not {participants}.")
     counts = {name: participants or target for name, target in study.targets.items()}
-    rows = sum(counts[name] * plan.length for name, plans in study.plans.items() for plan in plans)
+    for name, plan in study.boards.items():
+        counts[name] += counts[name] % 2 * plan.co_training
+    rows = sum(counts[name] * rows_each[name] for name in counts)
     if rows > limits.ROWS:
         raise InputError(
             f"That is {rows:,} rows; the limit is {limits.ROWS:,}. Lower --participants."
         )
-    return counts
+    digits = len(str(max(counts.values())))
+    return {
+        condition: [f"{condition}-{number:0{digits}}" for number in range(1, count + 1)]
+        for condition, count in counts.items()
+    }
 
 
 @dataclass

@@ -11,10 +11,10 @@ from wuglab.data.names import key
 from wuglab.data.seeds import derived_seed
 from wuglab.data.sorts import UNDECIDED_PILE, numbered_by_first
 from wuglab.errors import InputError
-from wuglab.learners.batch.in_turn import InTurn
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.model import Model
 from wuglab.learners.online.rational import Rational
+from wuglab.simulation.boards import sorter_for, sorts_freely
 
 
 def sort_table(model: Model | Sorter, given: BoardTable, runs: int, seed: int) -> pd.DataFrame:
@@ -23,11 +23,10 @@ def sort_table(model: Model | Sorter, given: BoardTable, runs: int, seed: int) -
         derived_seed(seed, "sort", key(given.condition)),
         given.table.index.argsort(),
     )
-    if isinstance(model, Rational) and model.labels == "open":
+    if sorts_freely(model):
         columns = _free_piles(model, given, runs, seed)
     else:
-        sorter = InTurn.of(model) if isinstance(model, Model) else model
-        columns = _bins(sorter, given, runs, seed)
+        columns = _bins(sorter_for(model), given, runs, seed)
     rows = np.tile(in_input_order, runs)
     every_run = rows + np.repeat(np.arange(runs), len(in_input_order)) * len(in_input_order)
     table = given.table.iloc[rows].reset_index(drop=True)

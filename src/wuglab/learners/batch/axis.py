@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from wuglab.data.arrays import Floats, Integers
+from wuglab.data.arrays import SAME_DISTANCE, Floats, Integers
 from wuglab.data.boards import Board
 from wuglab.data.space import Space
 from wuglab.errors import InputError, listed
-from wuglab.learners.batch.geometry import SAME_DISTANCE, require_ordered
+from wuglab.learners.batch.geometry import require_ordered
 from wuglab.learners.batch.nearest import category_distances, shared_by_nearest
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.parameters import parameter

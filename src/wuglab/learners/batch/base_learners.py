@@ -4,11 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wuglab.data.arrays import FROZEN, Floats, Integers
+from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.boards import Board
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError, suggestion, users_code
 from wuglab.learners.batch.nearness import STEPS
+from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.model import Model
 from wuglab.learners.online.exemplar import Exemplar
 from wuglab.learners.online.prototype import Prototype
@@ -35,7 +37,7 @@ def checked_base(base: Any) -> Any:
         if base.casefold() in (NEAREST, *_NAMED):
             return base.casefold()
         raise InputError(f"base cannot be '{base}'. {suggestion(base, [NEAREST, *_NAMED])}")
-    if isinstance(base, Model):
+    if isinstance(base, Model | Sorter):
         base.require_values()
         return base
     if not isinstance(base, type) and all(hasattr(base, m) for m in ("fit", "get_params")):
@@ -48,7 +50,7 @@ def checked_base(base: Any) -> Any:
                     raise InputError(f"base cannot have a value for each class in {name}.")
             return base
     raise InputError(
-        f"base must be a learner's name, a wuglab.Model or a scikit-learn classifier, not {base!r}."
+        f"base must be a learner's name, a wuglab model or a scikit-learn classifier, not {base!r}."
     )
 
 
@@ -88,18 +90,23 @@ def judge(base: Any, lesson: Lesson, items: Floats) -> tuple[Integers, Floats]:
     return lesson.precedence[places], np.rint(scores * _SCORE_STEPS)
 
 
-def _as_model(base: Any) -> Model | None:
+def _as_model(base: Any) -> Model | Sorter | None:
     if isinstance(base, str):
         return _NAMED[base]() if base in _NAMED else None
-    return base if isinstance(base, Model) else None
+    return base if isinstance(base, Model | Sorter) else None
 
 
-def _model_beliefs(model: Model, lesson: Lesson, items: Floats) -> Floats:
-    trials = np.ascontiguousarray(np.vstack([lesson.items, items]))
-    labels = np.append(lesson.bins, np.full(len(items), FROZEN))
-    sequence = Sequences(lesson.space, trials, labels, np.array([0, len(trials)]))
-    beliefs = model.beliefs(sequence, np.array([lesson.seed]))[len(lesson.items) :]
-    return model.response_rule(lesson.space).apply(beliefs)
+def _model_beliefs(model: Model | Sorter, lesson: Lesson, items: Floats) -> Floats:
+    both = np.ascontiguousarray(np.vstack([lesson.items, items]))
+    if isinstance(model, Sorter):
+        board = Board(lesson.space, both, np.append(lesson.bins, np.full(len(items), UNLABELED)))
+        model.check_board(board)
+        beliefs = model.beliefs(board, lesson.seed)
+    else:
+        labels = np.append(lesson.bins, np.full(len(items), FROZEN))
+        sequence = Sequences(lesson.space, both, labels, np.array([0, len(both)]))
+        beliefs = model.beliefs(sequence, np.array([lesson.seed]))
+    return model.response_rule(lesson.space).apply(beliefs[len(lesson.items) :])
 
 
 def _likeliest(probabilities: Floats) -> tuple[Integers, Floats]:

@@ -5,9 +5,6 @@ from wuglab.data.boards import Board
 from wuglab.data.space import Feature
 from wuglab.errors import InputError
 
-# Distances this close are equal, so that a change of units cannot break a tie by rounding.
-SAME_DISTANCE = 1e-9
-
 
 def require_ordered(model: str, feature: Feature) -> None:
     if len(feature.levels) > 2:

@@ -7,10 +7,10 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from wuglab import limits
-from wuglab.data.arrays import Flags, Floats
+from wuglab.data.arrays import SAME_DISTANCE, Flags, Floats, Integers
 from wuglab.data.boards import Board
 from wuglab.errors import InputError
-from wuglab.learners.batch.geometry import SAME_DISTANCE, positions
+from wuglab.learners.batch.geometry import positions
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.parameters import parameter
 
@@ -41,11 +41,17 @@ class Nearest(Sorter):
             )
 
     def beliefs(self, board: Board, seed: int) -> Floats:
+        return shared_by_nearest(self._distances_and_turns(board)[0])
+
+    def turns(self, board: Board, seed: int) -> Integers | None:
+        return self._distances_and_turns(board)[1]
+
+    def _distances_and_turns(self, board: Board) -> tuple[Floats, Integers | None]:
         points, manhattan = positions(self.name, board), self.metric == "manhattan"
         distances = category_distances(points, board, 1 if manhattan else 2)
-        if self.propagate:
-            _propagate(points, board.labels < 0, distances, manhattan)
-        return shared_by_nearest(distances)
+        if not self.propagate:
+            return distances, None
+        return distances, _propagate(points, board.labels < 0, distances, manhattan)
 
 
 def category_distances(points: Floats, board: Board, power: int) -> Floats:
@@ -62,17 +68,19 @@ def shared_by_nearest(distances: Floats) -> Floats:
     return nearest / nearest.sum(axis=1, keepdims=True)
 
 
-def _propagate(points: Floats, waiting: Flags, distances: Floats, manhattan: bool) -> None:
-    """Shortens `distances` as items are sorted, and leaves an item's as they were on its turn."""
+def _propagate(points: Floats, waiting: Flags, distances: Floats, manhattan: bool) -> Integers:
+    """Each item's turn. Shortens `distances` as items are sorted, each item's until its turn."""
     metric: Literal["cityblock", "euclidean"] = "cityblock" if manhattan else "euclidean"
-    by_category = distances.T
+    by_category, turns, number = distances.T, np.zeros(len(points), np.int64), 0
     closest = np.where(waiting, distances.min(axis=1), np.inf)
     while waiting.any():
         # Equally close items go together, so that row order cannot matter.
         turn = np.flatnonzero(closest <= closest.min() + SAME_DISTANCE)
-        waiting[turn], closest[turn] = False, np.inf
+        number += 1
+        waiting[turn], closest[turn], turns[turn] = False, np.inf, number
         for item, belief in zip(turn, shared_by_nearest(distances[turn]), strict=True):
             gaps = np.where(waiting, cdist(points[item, None], points, metric)[0], np.inf)
             np.minimum(closest, gaps, out=closest)
             for category in np.flatnonzero(belief):
                 np.minimum(by_category[category], gaps, out=by_category[category])
+    return turns

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wuglab.data.arrays import Floats
+from wuglab.data.arrays import Floats, Integers
 from wuglab.data.boards import UNDECIDED, Board, Sorting
 from wuglab.data.seeds import checked_seed
 from wuglab.data.space import Space
@@ -26,6 +26,10 @@ class Sorter(Parameterised):
         They are equal where the model cannot decide. Any randomness must come from `seed`.
         """
         raise InputError(f"{self.name} needs the method beliefs(self, board, seed).")
+
+    def turns(self, board: Board, seed: int) -> Integers | None:
+        """When each unpinned item is sorted, counting from 1, if the model has an order."""
+        return None
 
     def check_board(self, board: Board) -> None:
         """Raise InputError if the model cannot sort this board."""
