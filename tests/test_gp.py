@@ -130,10 +130,11 @@ def test_three_categories_are_each_set_against_the_rest():
     assert model.sort(one_board(x, labels, None, None, None)).piles.tolist() == [0, 1, 2, 0, -1]
 
 
-def test_blocks_do_not_change_predictions(monkeypatch):
-    x, labels = np.arange(11), ["a", *[None] * 9, "b"]
+@pytest.mark.parametrize(("middle", "block"), [(None, 6), ("c", 6), ("c", 18)])
+def test_blocks_do_not_change_predictions(monkeypatch, middle, block):
+    x, labels = np.arange(11), ["a", *[None] * 4, middle, *[None] * 4, "b"]
     whole = GP().run(x, labels)
-    monkeypatch.setattr(gp, "_BLOCK", 6)
+    monkeypatch.setattr(gp, "_BLOCK", block)
     assert GP().run(x, labels) == pytest.approx(whole)
 
 

@@ -124,6 +124,13 @@ def test_which_graph_is_used():
     assert (Harmonic(radius=0.5).run(x, labels)[1:3] == 0.5).all()
 
 
+@pytest.mark.parametrize("graph", [np.zeros((40, 40)), np.eye(40)])
+def test_harmonic_is_supervised_on_a_graph_with_no_edges(graph):
+    x, labels = scattered(0)
+    theirs = KNeighborsClassifier(1).fit(x[:6], labels[:6]).predict_proba(x)
+    assert (Harmonic().run(x, labels, space=SQUARE, graph=graph) == theirs).all()
+
+
 def test_edges_lost_to_rounding_are_refused():
     graph = np.zeros((4, 4))
     graph[0, 2], graph[1, 3], graph[2, 3] = 1e-30, 3e-30, 1

@@ -70,14 +70,14 @@ class GP(GraphSorter):
     def check_board(self, board: Board) -> None:
         super().check_board(board)
         labeled = int((board.labels >= 0).sum())
-        if self.kernel == "graph" and not self._without_edges(board):
+        if self.kernel == "graph" and not self.is_supervised(board):
             require_memory(len(board.items), "items with kernel=graph")
         require_memory(labeled, "labeled items")
 
     def covariance(self, board: Board) -> Covariance:
         points = positions(self.name, board, self.array("length_scale", board.space))
         base = Stationary(points, self.amplitude, self.kernel == "laplace")
-        if self.kernel != "graph" or self._without_edges(board):
+        if self.kernel != "graph" or self.is_supervised(board):
             return base
         return warped(base, self.graph_of(board), self.strength, np.flatnonzero(board.labels >= 0))
 
@@ -86,14 +86,19 @@ class GP(GraphSorter):
         gram, problems = covariance.between(labeled, labeled), two_way_problems(board)
         beliefs = np.empty((len(board.items), len(board.space.categories)))
         items, size = np.arange(len(beliefs)), max(1, _BLOCK // len(labeled))
-        for category, signs in enumerate(problems):
-            fitted = posterior(gram, signs)
+        # Categories share the kernel's blocks while their posteriors fit in one block's memory.
+        # With more labels than that, the kernel is the smaller part of the work.
+        together = max(1, size // len(labeled))
+        for first in range(0, len(problems), together):
+            fits = [posterior(gram, signs) for signs in problems[first : first + together]]
             for rows in np.split(items, items[size::size]):
-                sides = fitted.sides(covariance.between(rows, labeled), covariance.variances(rows))
-                if len(problems) == 1:
-                    beliefs[rows] = sides
-                else:
-                    beliefs[rows, category] = sides[:, 1].clip(sys.float_info.min)
+                block = covariance.between(rows, labeled), covariance.variances(rows)
+                for category, fitted in enumerate(fits, first):
+                    sides = fitted.sides(*block)
+                    if len(problems) == 1:
+                        beliefs[rows] = sides
+                    else:
+                        beliefs[rows, category] = sides[:, 1].clip(sys.float_info.min)
         return beliefs / beliefs.sum(axis=1, keepdims=True)
 
     def board_log_evidence(self, board: Board) -> float:
@@ -128,10 +133,6 @@ class GP(GraphSorter):
         if log < math.log(sys.float_info.min):
             raise InputError(f"The evidence, exp({log:.1f}), is too small. Use log_evidence.")
         return math.exp(log)
-
-    def _without_edges(self, board: Board) -> bool:
-        own = self.radius is None and self.neighbors is None and board.graph is not None
-        return own and not board.graph.count_nonzero()
 
 
 def two_way_problems(board: Board) -> list[Floats]:

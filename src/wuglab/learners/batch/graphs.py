@@ -38,6 +38,11 @@ class GraphSorter(Sorter):
     def unused(self) -> dict[str, str]:
         return {} if self.radius is None else {"neighbors": "when radius is given"}
 
+    def is_supervised(self, board: Board) -> bool:
+        """Whether the graph is the board's own and has no edges, as with no highlighting."""
+        own = self.radius is None and self.neighbors is None and board.graph is not None
+        return own and board.graph.count_nonzero() == np.count_nonzero(board.graph.diagonal())
+
     def graph_of(self, board: Board) -> Any:
         """Symmetric edge weights, as a sparse array with no loops and no stored zeros."""
         if self.radius is not None:

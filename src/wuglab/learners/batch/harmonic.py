@@ -11,6 +11,7 @@ from wuglab.data.boards import Board
 from wuglab.errors import InputError
 from wuglab.learners.batch.graphs import GraphSorter
 from wuglab.learners.batch.multigrid import solve
+from wuglab.learners.batch.nearest import Nearest
 
 _SAME_BELIEF = 1e-9  # the solver's error must not decide a tie
 _WORST_TOTAL = 1e-7
@@ -30,6 +31,8 @@ class Harmonic(GraphSorter):
     name = "harmonic"
 
     def beliefs(self, board: Board, seed: int) -> Floats:
+        if self.is_supervised(board):
+            return Nearest().beliefs(board, seed)
         graph, categories = self.graph_of(board), len(board.space.categories)
         labeled = np.flatnonzero(board.labels >= 0)
         # In a symmetric graph strong components are the same, and found without a transpose.
