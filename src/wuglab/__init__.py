@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wuglab.analysis.significance import anova as anova
+    from wuglab.analysis.significance import chi_square as chi_square
     from wuglab.analysis.significance import log_odds_ratio as log_odds_ratio
     from wuglab.analysis.significance import pairwise as pairwise
     from wuglab.analysis.views import check_views as check_views
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from wuglab.api.replicate import replicate as replicate
     from wuglab.api.simulate import simulate as simulate
     from wuglab.api.sort import sort as sort
+    from wuglab.api.sorts import attribution as attribution
+    from wuglab.api.sorts import majority_vote as majority_vote
     from wuglab.api.studies import load_study as load_study
     from wuglab.api.studies import new as new
     from wuglab.api.studies import studies as studies
@@ -56,9 +59,10 @@ _HOMES = {
     **{name: f"api.{name}" for name in ("analyze", "compare", "preview", "replicate", "simulate")},
     **dict.fromkeys(("new", "studies", "load_study"), "api.studies"),
     **dict.fromkeys(("agreement", "boundaries", "disagreement", "learning_curves"), "api.analyses"),
-    **dict.fromkeys(("anova", "log_odds_ratio", "pairwise"), "analysis.significance"),
+    **dict.fromkeys(("anova", "chi_square", "log_odds_ratio", "pairwise"), "analysis.significance"),
     **dict.fromkeys(("consensus", "cooccurrence", "sort_agreement"), "api.free_sorts"),
     **dict.fromkeys(("strategies", "fit_strategies"), "api.free_sorts"),
+    **dict.fromkeys(("attribution", "majority_vote"), "api.sorts"),
     "sort": "api.sort",
     "Sorter": "learners.batch.sorter",
     "AxisRule": "learners.batch.axis",

@@ -11,6 +11,10 @@ from wuglab.design.plans import Plan
 from wuglab.design.study import Study
 
 MOST_PANELS = 24
+PREDICTIONS_ONLY = (
+    "These are models' predictions at the stated or default parameters, and no evidence about "
+    "people."
+)
 
 
 def schedule_finding(study: Study, table: pd.DataFrame) -> Finding:
@@ -95,13 +99,9 @@ def predictions_finding(study: Study, tables: Mapping[str, pd.DataFrame]) -> Fin
                 "accuracy", "Expected accuracy on trials that have a right answer.", panels, columns
             ),
         )
-    sentence = (
-        "These are models' predictions at the stated or default parameters, and no evidence "
-        "about people."
-    )
     return Finding(
         "What each model predicts",
-        [sentence],
+        [PREDICTIONS_ONLY],
         [Table("predictions", "", summary, shown=False)],
         charts,
     )

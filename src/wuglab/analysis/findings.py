@@ -1,12 +1,25 @@
 """What an analysis hands to a report: sentences, tables, and the numbers behind each chart."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
-Style = Literal["line", "dashed", "points", "dots", "bars", "vertical", "span"]
+Style = Literal[
+    "line",
+    "dashed",
+    "points",
+    "dots",
+    "bars",
+    "vertical",
+    "span",
+    "cards",
+    "pins",
+    "edges",
+    "matrix",
+]
 
 
 @dataclass(frozen=True)
@@ -18,6 +31,7 @@ class Series:
     y: Any = ()
     style: Style = "line"
     margin: Any = None  # half of each point's interval
+    strength: Any = None  # of each card's colour, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,8 @@ class Panel:
     y_label: str = ""
     y_range: tuple[float, float] | None = None
     ticks: Sequence[str] = ()  # names for x = 0, 1, ...
+    x_range: tuple[float, float] | None = None
+    square: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,3 +77,23 @@ SHARES = (-0.03, 1.03)
 
 def p_text(p: float) -> str:
     return "p < 1e-300" if p < 1e-300 else f"p = {p:.2g}"
+
+
+Part = TypeVar("Part", Table, Chart)
+
+
+def distinctly_named(findings: list[Finding]) -> list[Finding]:
+    """A second analysis of one kind must not overwrite the first one's files."""
+    seen: Counter[tuple[type, str]] = Counter()
+
+    def renamed(part: Part) -> Part:
+        seen[type(part), part.name] += 1
+        count = seen[type(part), part.name]
+        return part if count == 1 else replace(part, name=f"{part.name}-{count}")
+
+    return [
+        replace(
+            each, tables=[renamed(t) for t in each.tables], charts=[renamed(c) for c in each.charts]
+        )
+        for each in findings
+    ]

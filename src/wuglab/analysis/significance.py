@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import linalg, stats
 
 from wuglab.data.arrays import Floats
+from wuglab.data.seeds import checked_seed
 from wuglab.errors import InputError, listed, suggestion
 
 
@@ -39,6 +40,44 @@ def log_odds_ratio(first: tuple[int, int], second: tuple[int, int]) -> OddsRatio
     low, high = stats.norm.interval(0.95, estimate, error)
     p_wald, p_fisher = 2 * stats.norm.sf(abs(estimate) / error), stats.fisher_exact(counts).pvalue
     return OddsRatio(*map(float, (estimate, low, high, p_wald, p_ratio, p_fisher)))
+
+
+class ChiSquare(NamedTuple):
+    chi_square: float
+    df: float
+    p: float
+    p_permutation: float
+    least_expected: float
+
+
+def chi_square(counts: Any, *, seed: int = 0) -> ChiSquare:
+    """Pearson's test that the rows have the same shares, with no continuity correction.
+
+    An outcome that nobody has is left out, and with only one there is no test. `p_permutation`
+    holds however small the counts. It is from 9,999 shuffles, and needs whole counts.
+
+    >>> [round(value, 2) for value in chi_square([[17, 2, 0, 2, 0], [17, 1, 1, 5, 1]])[:3]]
+    [3.3, 4.0, 0.51]
+    """
+    try:
+        table = np.array(counts, float)
+        if table.ndim != 2 or len(table) < 2 or not (np.isfinite(table) & (table >= 0)).all():
+            raise ValueError
+    except (TypeError, ValueError):
+        raise InputError(
+            "Give counts as a table, with a row for each of two groups or more."
+        ) from None
+    if not table.sum(axis=1).all():
+        raise InputError("A group has no observations. Leave it out.")
+    table = table[:, table.sum(axis=0) > 0]
+    if table.shape[1] < 2:
+        return ChiSquare(*[np.nan] * len(ChiSquare._fields))
+    test, shuffled = stats.chi2_contingency(table, correction=False), np.nan
+    if np.allclose(table, table.round(), rtol=0):
+        method = stats.MonteCarloMethod(rng=checked_seed(seed))
+        shuffled = stats.chi2_contingency(table.round().astype(int), False, method=method).pvalue
+    found = test.statistic, test.dof, test.pvalue, shuffled, test.expected_freq.min()
+    return ChiSquare(*map(float, found))
 
 
 def anova(

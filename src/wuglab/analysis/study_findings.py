@@ -1,9 +1,7 @@
 """Running the analyses that a study declares."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,7 +11,7 @@ from wuglab.analysis.boundary_findings import (
     disagreement_finding,
     sliders_finding,
 )
-from wuglab.analysis.findings import Chart, Finding, Table
+from wuglab.analysis.findings import Finding, Table, distinctly_named
 from wuglab.analysis.learning_findings import (
     agreement_finding,
     learning_finding,
@@ -28,8 +26,6 @@ from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.learners.model import Model
 from wuglab.learners.spec import as_model, built_in_model
-
-Part = TypeVar("Part", Table, Chart)
 
 
 def study_models(study: Study) -> list[dict[str, Model]]:
@@ -60,7 +56,7 @@ def study_findings(study: Study, trials: Trials, seed: int) -> list[Finding]:
             findings += [replace(first, sentences=first.sentences + notes), *others]
         except InputError as error:
             findings.append(Finding(f"Not run: {analysis.kind}", [str(error)]))
-    return _distinctly_named(findings)
+    return distinctly_named(findings)
 
 
 def _run(
@@ -97,20 +93,3 @@ def _overview(rows: pd.DataFrame) -> Finding:
         accuracy=("correct", "mean"),
     )
     return Finding("Responses", tables=[Table("overview", "Classifications", table.reset_index())])
-
-
-def _distinctly_named(findings: list[Finding]) -> list[Finding]:
-    """A second analysis of one kind must not overwrite the first one's files."""
-    seen: Counter[tuple[type, str]] = Counter()
-
-    def renamed(part: Part) -> Part:
-        seen[type(part), part.name] += 1
-        count = seen[type(part), part.name]
-        return part if count == 1 else replace(part, name=f"{part.name}-{count}")
-
-    return [
-        replace(
-            each, tables=[renamed(t) for t in each.tables], charts=[renamed(c) for c in each.charts]
-        )
-        for each in findings
-    ]

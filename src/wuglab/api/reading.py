@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from wuglab.data.layout import ROLES, SORTED_ROLES, Layout, ReadOptions
 from wuglab.data.reading import read_trials
 from wuglab.data.rows import Sources, first_headers
-from wuglab.data.sorted_boards import KnownBoard, SortData, read_known_boards, read_own_boards
+from wuglab.data.sorted_boards import SortData, read_known_boards, read_own_boards
 from wuglab.data.trials import Trials
 from wuglab.errors import InputError
 
@@ -37,11 +37,7 @@ def read_sorted(data: Sources, study: "StudyLike | None", options: ReadOptions |
     study = _loaded(study)
     if not study.boards:
         raise InputError(f"{study.source} has trials, and no board to sort.")
-    known = {
-        name: KnownBoard(plan.board, list(plan.cards.names), plan.cards.items, plan.free)
-        for name, plan in study.boards.items()
-    }
-    return read_known_boards(data, study.space, known, **options)
+    return read_known_boards(data, study.space, study.known_boards, **options)
 
 
 def _loaded(study: StudyLike) -> "Study":

@@ -20,7 +20,7 @@ def replicate(
     out: str | PathLike[str] | None = None,
     seed: int = 0,
 ) -> Report:
-    """Redraw the thesis's figures and check its claims. `tables["claims"]` has the verdicts."""
+    """Redraw the papers' figures and check their claims. `tables["claims"]` has the verdicts."""
     names = list(dict.fromkeys([studies] if isinstance(studies, str) else studies or NAMES))
     for name in (name for name in names if name not in NAMES):
         raise InputError(
@@ -37,15 +37,14 @@ def replicate(
         Table("verdicts", "", counts.reset_index(), saved=False),
     ]
     report = Report(
-        "The thesis, replicated",
+        "The papers, replicated",
         [
             f"Of {len(claims)} claims, {reproduced} are reproduced, {differ} differ, and "
             f"{untested} need people's responses.",
             "Gibson 2015, Using Machine Learning to Understand and Influence Human Categorization "
-            "Behavior. Its responses were not published, so Figures 3.3, 4.1, 4.2 and 5.3 cannot "
-            "be "
-            f"redrawn. A model's figures are means over {AVERAGED_OVER} simulated participants a "
-            "condition.",
+            "Behavior; and Vong, Perfors and Navarro on labels in free sorting. Neither published "
+            "its responses, so figures of them cannot be redrawn. A trial-by-trial model's figures "
+            f"are means over {AVERAGED_OVER} simulated participants a condition.",
         ],
         [Finding("Verdicts", tables=tables), *findings],
         seed,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from wuglab.analysis.board_study import board_models
 from wuglab.analysis.study_findings import study_models
 from wuglab.api.reading import StudyLike
 from wuglab.catalog.built_in import NAMES, built_in_study
@@ -29,7 +30,7 @@ def load_study(study: StudyLike) -> Study:
                 f"There is no study file or built-in study '{study}'. {suggestion(study, NAMES)}"
             )
         study = Study.load(study)
-    study_models(study)
+    (board_models if study.boards else study_models)(study)
     return study
 
 

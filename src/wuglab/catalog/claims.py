@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from wuglab.analysis.board_findings import Sorted
 from wuglab.analysis.design_findings import by_condition
 from wuglab.analysis.findings import Chart, Panel
 from wuglab.data.reading import read_trials
+from wuglab.data.sorted_boards import read_known_boards
 from wuglab.data.trials import Trials
 from wuglab.design.study import Study
 from wuglab.learners.model import Model
-from wuglab.learners.spec import LEARNERS, as_model
+from wuglab.learners.spec import LEARNERS, as_any_model, as_model
+from wuglab.simulation.boards import simulate_boards
 from wuglab.simulation.participants import simulate_study
 from wuglab.simulation.sliders import central_crossing
 
@@ -67,6 +70,15 @@ class Bench:
     def participants(self, model: Model, seed: int) -> Trials:
         """The study at its target size."""
         return read_trials(simulate_study(self.study, model, None, seed), self.study.space)
+
+    def sorts(self, model: str, participants: int | None = None, *conditions: str) -> Sorted:
+        """A board study's simulated sorts, perhaps in only some of its conditions."""
+        study = self.study
+        table = simulate_boards(
+            study, as_any_model(model), participants, self.seed, only=conditions
+        )
+        data = read_known_boards(table, study.space, study.known_boards)
+        return [(each, study.boards[each.condition]) for each in data.boards]
 
     def share(self, model: Model, phase: str) -> pd.Series:
         """The mean chance of answering B, by condition."""
@@ -125,6 +137,7 @@ class Replication(NamedTuple):
     check: Callable[[Bench], tuple[list[Claim], list[Chart]]]
     phenomena: tuple[Phenomenon, ...] = ()
     settings: dict[str, dict[str, float]] = {}  # noqa: RUF012
+    paper: str = "Gibson 2015"
 
 
 def number(value: float) -> str:

@@ -1,4 +1,4 @@
-"""Checking the built-in studies against the thesis."""
+"""Checking the built-in studies against their papers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
+from wuglab.analysis.board_preview import boards_chart
 from wuglab.analysis.contact_sheet import stimuli_findings
 from wuglab.analysis.design_findings import schedule_panels
 from wuglab.analysis.findings import Chart, Finding, Panel, Series, Table
 from wuglab.catalog.built_in import built_in_study
 from wuglab.catalog.category_shift import CATEGORY_SHIFT
 from wuglab.catalog.claims import Bench, Phenomenon, number
+from wuglab.catalog.co_training import CO_TRAINING
+from wuglab.catalog.free_sort import FREE_SORT
 from wuglab.catalog.item_effects import DISTRIBUTION_SHIFT, TEST_ITEM_ORDER
 from wuglab.catalog.prior_exposure import PRIOR_EXPOSURE
 from wuglab.catalog.social_categories import SOCIAL_CATEGORIES
@@ -20,13 +23,15 @@ from wuglab.learners.online.static import Static
 from wuglab.learners.spec import LEARNERS
 from wuglab.simulation.participants import simulate_study
 
-# Each with the thesis's figures of its stimuli and design.
+# Each with the paper's figures of its stimuli and design.
 _REPLICATIONS = {
     "distribution-shift": (DISTRIBUTION_SHIFT, "3.1", "Figure 3.2"),
     "social-categories": (SOCIAL_CATEGORIES, "3.4", "Figure 3.4"),
     "test-item-order": (TEST_ITEM_ORDER, "3.1", "The design of section 4.1"),
     "category-shift": (CATEGORY_SHIFT, "5.1", "The design of section 5.3"),
     "prior-exposure": (PRIOR_EXPOSURE, "7.1", "Figure 7.2"),
+    "co-training": (CO_TRAINING, "8.3", "Figures 8.1(a) and 8.6(a), and section 8.6"),
+    "free-sort": (FREE_SORT, "2", "Figure 1"),
 }
 _MODELS = (*LEARNERS, *(f"{name}(unlabeled=ignore)" for name in LEARNERS), "mixture", "proportion")
 
@@ -40,7 +45,7 @@ def replicate_studies(names: Sequence[str], seed: int) -> tuple[pd.DataFrame, li
         claims, charts = replication.check(bench)
         table = pd.DataFrame(claims)
         table.insert(0, "study", name)
-        tables.append(table.assign(source="Gibson 2015, " + table["source"]))
+        tables.append(table.assign(source=f"{replication.paper}, " + table["source"]))
         shown = table.assign(
             claim=table["claim"] + " (" + table["source"] + ")",
             basis=(table["basis"] + ": " + table["criterion"]).where(table["basis"] != "none", ""),
@@ -70,6 +75,8 @@ def replicate_studies(names: Sequence[str], seed: int) -> tuple[pd.DataFrame, li
 
 
 def _design_chart(bench: Bench, figure: str) -> Chart:
+    if bench.study.boards:
+        return boards_chart(bench.study, f"{figure}. ")
     study, (feature,) = bench.study, bench.study.space.features
     table = simulate_study(study, Static(), 40, bench.seed)
     edges, panels = np.linspace(feature.low, feature.high, 321), []

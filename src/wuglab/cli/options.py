@@ -11,7 +11,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 SPEC = "name, 'name(parameter=value, ...)' or file.py:Class."
 
-Data = Annotated[list[Path], typer.Argument(help="Trial tables, one row a trial.")]
+Data = Annotated[list[Path], typer.Argument(help="Trial tables, one row a trial, or sort tables.")]
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")]
 SpaceFrom = Annotated[
     str | None, typer.Option(help="Take the features, ranges and categories from this study.")

@@ -86,9 +86,18 @@ def simulate(
 
 @app.command()
 @reads_trials
-def analyze(study: StudyName, data: Data, out: Folder, seed: Seed = 0, **reading: Any) -> None:
+def analyze(
+    study: StudyName,
+    data: Data,
+    out: Folder,
+    moves: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A board's move log, for leaps of faith.")
+    ] = None,
+    seed: Seed = 0,
+    **reading: Any,
+) -> None:
     """Run a study's own analyses, on people's or simulated responses."""
-    report = wuglab.analyze(study, data, out=out, seed=seed, **reading)
+    report = wuglab.analyze(study, data, moves=moves, out=out, seed=seed, **reading)
     print(report, f"\nReport: {out / 'report.html'}", sep="\n")
 
 
@@ -100,7 +109,7 @@ def replicate(
     ] = None,
     seed: Seed = 0,
 ) -> None:
-    """Redraw the thesis's figures, and check each of its claims."""
+    """Redraw the papers' figures, and check each of their claims."""
     report = wuglab.replicate(studies, out=out, seed=seed)
     for row in report.tables["claims"].to_dict("records"):
         print(f"{row['verdict']:<17} {row['study']}: {row['claim']}")

@@ -16,6 +16,7 @@ from wuglab.data.cells import read_text
 from wuglab.data.layout import ROLES, SORTED_ROLES
 from wuglab.data.names import key
 from wuglab.data.section import Section
+from wuglab.data.sorted_boards import KnownBoard
 from wuglab.data.space import Feature, Space
 from wuglab.data.writing import save_text
 from wuglab.design.analyses import checked_analyses
@@ -225,6 +226,13 @@ class Study:
     @property
     def title(self) -> str:
         return self.file.title or self.name
+
+    @property
+    def known_boards(self) -> dict[str, KnownBoard]:
+        return {
+            name: KnownBoard(plan.board, list(plan.cards.names), plan.cards.items, plan.free)
+            for name, plan in self.boards.items()
+        }
 
     @property
     def keys(self) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -23,6 +25,8 @@ def chart_figure(chart: Chart) -> Figure:
         for panel in chart.panels
     ]
     extra = 0.25 * math.ceil(len(labels) / 4) + 0.8 * any(slanted)
+    if chart.panels[0].square:
+        extra += 0.4 * math.ceil(len(chart.panels) / chart.columns)
     figure, axes = panels(
         [p.title for p in chart.panels], extra_height=extra, most_columns=chart.columns
     )
@@ -34,6 +38,10 @@ def chart_figure(chart: Chart) -> Figure:
         area.set(xlabel=wrapped(panel.x_label, 40), ylabel=wrapped(panel.y_label, 30))
         if panel.y_range:
             area.set_ylim(panel.y_range)
+        if panel.x_range:
+            area.set_xlim(panel.x_range)
+        if panel.square:
+            area.set_box_aspect(1)
         if panel.ticks:
             turned: Any = (
                 {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slant else {}
@@ -63,6 +71,21 @@ def _draw(area: Axes, series: Series, colour: str) -> None:
             area.plot(x, y, "o", ms=size, mew=0, alpha=0.55, color=colour, rasterized=many)
         case "bars":
             area.bar(x, y, color=colour)
+        case "cards":
+            strength = np.ones(len(x)) if series.strength is None else series.strength
+            faces = 1 - np.outer(strength.clip(0, 1), 1 - np.array(to_rgb(colour)))
+            size = 18 if series.label else 9
+            many = len(x) > _MOST_DOTS_AS_SHAPES
+            area.scatter(x, y, size, faces, edgecolors=colour, linewidths=0.5, rasterized=many)
+        case "pins":
+            area.plot(x, y, "s", ms=8, color=colour, mec=INK, mew=0.8)
+        case "edges":
+            area.add_collection(
+                LineCollection(list(np.dstack([x, y])), color=colour, lw=0.4, zorder=0)
+            )
+        case "matrix":
+            area.imshow(y, cmap="Greys", vmin=0, vmax=1, interpolation="none")
+            area.set(xticks=[], yticks=[])
         case "vertical":
             for at in x:
                 area.axvline(at, color=colour, lw=0.8, ls=":")

@@ -1,5 +1,6 @@
 """Simulated sorters: a model goes through a study's boards, and gives the table people would."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -76,12 +77,18 @@ def simulate_boards(
     participants: int | None,
     seed: int,
     probabilities: bool = False,
+    only: Collection[str] = (),
 ) -> pd.DataFrame:
-    """With `probabilities`, the table also has the `p_<category>` behind each fixed bin."""
+    """With `probabilities`, the table also has the `p_<category>` behind each fixed bin.
+
+    `only` names some of the conditions.
+    """
     model.require_values()
     sizes = {name: len(plan.pins) for name, plan in study.boards.items()}
     parts = []
     for condition, people in participant_names(study, participants, sizes).items():
+        if only and condition not in only:
+            continue
         plan, own = study.boards[condition], derived_seed(checked_seed(seed), "simulation")
         seeds = participant_seeds(own, people[:: 1 + plan.co_training])
         try:
