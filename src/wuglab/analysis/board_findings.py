@@ -16,7 +16,7 @@ from wuglab.data.arrays import SAME_DISTANCE, Floats
 from wuglab.data.moves import Moves
 from wuglab.data.sorted_boards import PLACERS, SortedBoard
 from wuglab.design.boards import BoardPlan
-from wuglab.errors import InputError
+from wuglab.errors import InputError, listed
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.model import Model
 
@@ -55,11 +55,13 @@ def votes_finding(boards: Sorted) -> Finding:
 def attribution_finding(
     boards: Sorted, models: Mapping[str, Model | Sorter], threshold: float, seed: int
 ) -> Finding:
-    majority, parts = {}, []
+    majority, parts, twins = {}, [], []
     for each, plan in boards:
         predicted = votes.model_choices(each, models, plan, seed)
         majority[each.condition] = votes.majority_accuracy(each, predicted)
         parts.append(votes.attribution_table(each, predicted, threshold))
+        if alike := [" = ".join(names) for names in votes.identical(predicted)]:
+            twins.append(f"In {each.condition} these sort alike, so always tie: {listed(alike)}.")
     rows = pd.concat(parts, ignore_index=True)
     shares = rows.pivot_table("attributed", "condition", "model", sort=False)
     accuracy = pd.DataFrame(majority).T.rename_axis("condition").reset_index()
@@ -73,7 +75,7 @@ def attribution_finding(
         Table("attribution", "", rows, shown=False),
     ]
     chart = Chart("attribution", "Share of sorters by model.", share_panels(shares)[:MOST_PANELS])
-    return Finding("Which model each sorter is like", [sentence], tables, [chart])
+    return Finding("Which model each sorter is like", [sentence, *twins], tables, [chart])
 
 
 def highlighting_finding(boards: Sorted, moves: Mapping[str, Moves]) -> Finding:

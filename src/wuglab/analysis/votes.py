@@ -66,6 +66,14 @@ def model_choices(
     }
 
 
+def identical(predicted: Mapping[str, Floats]) -> list[list[str]]:
+    """Groups of models that no sort of this board can tell apart."""
+    groups: dict[bytes, list[str]] = {}
+    for name, own in predicted.items():
+        groups.setdefault(own.tobytes(), []).append(name)
+    return [names for names in groups.values() if len(names) > 1]
+
+
 def majority_accuracy(each: SortedBoard, predicted: Mapping[str, Floats]) -> dict[str, float]:
     """Table 6.1."""
     majority = choices(vote_shares(each))[each.board.labels < 0]

@@ -11,6 +11,7 @@ NAMES = (
     "test-item-order",
     "category-shift",
     "prior-exposure",
+    "manifolds",
     "co-training",
     "free-sort",
 )

@@ -17,6 +17,7 @@ from wuglab.catalog.claims import Bench, Phenomenon, number
 from wuglab.catalog.co_training import CO_TRAINING
 from wuglab.catalog.free_sort import FREE_SORT
 from wuglab.catalog.item_effects import DISTRIBUTION_SHIFT, TEST_ITEM_ORDER
+from wuglab.catalog.manifolds import MANIFOLDS
 from wuglab.catalog.prior_exposure import PRIOR_EXPOSURE
 from wuglab.catalog.social_categories import SOCIAL_CATEGORIES
 from wuglab.learners.online.static import Static
@@ -30,6 +31,7 @@ _REPLICATIONS = {
     "test-item-order": (TEST_ITEM_ORDER, "3.1", "The design of section 4.1"),
     "category-shift": (CATEGORY_SHIFT, "5.1", "The design of section 5.3"),
     "prior-exposure": (PRIOR_EXPOSURE, "7.1", "Figure 7.2"),
+    "manifolds": (MANIFOLDS, "6.2(b)", "Figures 6.3 and 6.6(c)"),
     "co-training": (CO_TRAINING, "8.3", "Figures 8.1(a) and 8.6(a), and section 8.6"),
     "free-sort": (FREE_SORT, "2", "Figure 1"),
 }

@@ -26,7 +26,7 @@ def chart_figure(chart: Chart) -> Figure:
     ]
     extra = 0.25 * math.ceil(len(labels) / 4) + 0.8 * any(slanted)
     if chart.panels[0].square:
-        extra += 0.4 * math.ceil(len(chart.panels) / chart.columns)
+        extra += 0.55 * math.ceil(len(chart.panels) / chart.columns)
     figure, axes = panels(
         [p.title for p in chart.panels], extra_height=extra, most_columns=chart.columns
     )
