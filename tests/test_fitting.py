@@ -12,7 +12,7 @@ import wuglab
 from wuglab import Exemplar, InputError, Prototype, Rational, Static
 from wuglab.fitting import ascent, rough
 from wuglab.fitting.differences import advantage
-from wuglab.fitting.scoring import Scores
+from wuglab.fitting.responses import Scores
 
 SOURCE = Prototype(prior_count=3, prior_scale=1, unlabeled_weight=0.8, lapse=0.1)
 SIMPLE = "exemplar(unlabeled_weight=0.5)"

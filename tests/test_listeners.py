@@ -16,7 +16,7 @@ def test_pooled_fits(shared):
     path = shared / "data" / "kleinschmidt2015" / "exp1_trials.csv"
     result = quick_compare(path, [*published, "rational"], intervals=False, workers=None, **OPTIONS)
     table = result.comparison.set_index("model")
-    assert result.ranking.trials.never_saw_a_label.sum() == 138
+    assert result.ranking.data.never_saw_a_label.sum() == 138
     assert set(table["n_scored"]) == {56_496}
     for model, loss in published.items():
         assert -table["log_likelihood"][model] / 56_496 == pytest.approx(loss, abs=6e-4)

@@ -23,3 +23,4 @@ GP_BYTES = 2_000_000_000  # about 7,000 labeled items, or 7,000 items with the g
 GRAPH_EDGES = 20_000_000
 PROPAGATED_ITEMS = 20_000  # propagating 1NN takes time in items squared
 COTRAINING_ITEMS = 100_000  # time grows with the square of this
+FITTED_CARDS = 500_000

@@ -41,7 +41,7 @@ def analyze(
         inputs += [str(moves)] if isinstance(moves, str | PathLike) else []
     else:
         read = read_data(data, study, options)
-        findings, inputs = study_findings(study, read, seed), [*read.reading.rows_by_source]
+        findings, inputs = study_findings(study, read, seed), read.sources
     report = Report(
         f"Analysis: {study.title}",
         [study.file.description, " ".join(read.summary())],

@@ -1,6 +1,6 @@
 """`wuglab compare`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -11,19 +11,20 @@ import pandas as pd
 
 from wuglab.analysis.response_curves import by_feature, over_time
 from wuglab.api.progress import showing_progress
-from wuglab.api.reading import StudyLike, read_data
+from wuglab.api.reading import StudyLike, holds_sorts, read_data, read_sorted
+from wuglab.api.studies import load_study
 from wuglab.data.layout import ReadOptions
 from wuglab.data.rows import Sources
+from wuglab.data.sorted_boards import SortData
 from wuglab.data.space import Space
 from wuglab.data.writing import check_report_folder, staged, write_csv
 from wuglab.errors import InputError, suggestion
 from wuglab.fitting import verdict
-from wuglab.fitting.comparison import Ranking, rank
-from wuglab.fitting.lineup import line_up
+from wuglab.fitting.comparison import Ranking, on_sorts, on_trials, rank
 from wuglab.fitting.settings import Settings, parse_grid
+from wuglab.fitting.sort_predictions import prediction_charts, sort_predictions
 from wuglab.fitting.workers import local_workers
-from wuglab.learners.model import Model
-from wuglab.learners.spec import Spec, as_models
+from wuglab.learners.spec import AnySpec, as_any_models, as_models
 
 if TYPE_CHECKING:
     from wuglab.report.drawing import Picture
@@ -40,7 +41,7 @@ class Comparison:
 
     @property
     def answer(self) -> str:
-        return f"{verdict.answer(self.ranking)} {verdict.unlabeled_answer(self.ranking)}"
+        return f"{verdict.answer(self.ranking)} {verdict.unlabeled_answer(self.ranking)}".strip()
 
     @property
     def cautions(self) -> list[str]:
@@ -48,7 +49,7 @@ class Comparison:
 
     @property
     def space(self) -> Space:
-        return self.ranking.trials.space
+        return self.ranking.people.space
 
     @property
     def comparison(self) -> pd.DataFrame:
@@ -61,7 +62,16 @@ class Comparison:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        return pd.concat(self.ranking.predictions(), ignore_index=True)
+        return pd.concat(self._predictions(), ignore_index=True)
+
+    def _predictions(self) -> Iterable[pd.DataFrame]:
+        if isinstance(self.ranking.data, SortData):
+            return [self._sort_predictions]
+        return self.ranking.trial_predictions()
+
+    @cached_property
+    def _sort_predictions(self) -> pd.DataFrame:
+        return sort_predictions(self.ranking)
 
     @property
     def differences(self) -> pd.DataFrame:
@@ -75,7 +85,7 @@ class Comparison:
     def profiles(self) -> pd.DataFrame:
         return self.ranking.profiles
 
-    def fitted(self, model: str | None = None, group: str | None = None) -> Model:
+    def fitted(self, model: str | None = None, group: str | None = None) -> Any:
         """A model at its estimates: the best by default. `group` is a condition or participant."""
         fits = {fit.candidate.label: fit for fit in self.ranking.fits}
         if model is not None and model not in fits:
@@ -91,7 +101,9 @@ class Comparison:
     def figures(self) -> "dict[str, Picture]":
         from wuglab.report.comparison_page import comparison_figures
 
-        trials = self.ranking.trials
+        trials = self.ranking.data
+        if isinstance(trials, SortData):
+            return comparison_figures(self.ranking, charts=prediction_charts(self.predictions))
         predicted = {fit.candidate.label: fit.probabilities for fit in self.ranking.fits}
         curves = by_feature(trials, predicted), over_time(trials, predicted)
         return comparison_figures(self.ranking, *curves)
@@ -101,14 +113,14 @@ class Comparison:
         from wuglab.report.comparison_page import comparison_page
 
         folder = Path(out)
-        check_report_folder(folder, _TABLES, list(self.ranking.trials.reading.rows_by_source))
+        check_report_folder(folder, _TABLES, self.ranking.data.sources)
         with staged(folder) as scratch:
             (scratch / "figures").mkdir()
             for name, picture in self.figures.items():
                 (scratch / "figures" / f"{name}.svg").write_text(picture.svg, "utf-8")
             for name in _TABLES:
                 large = name == "predictions"
-                for part in self.ranking.predictions() if large else [getattr(self, name)]:
+                for part in self._predictions() if large else [getattr(self, name)]:
                     write_csv(part, scratch / f"{name}.csv")
             page = comparison_page(self.ranking, self.figures, self.options)
             (scratch / "report.html").write_text(page, "utf-8")
@@ -123,7 +135,7 @@ class Comparison:
         table = self.comparison[columns].dropna(axis=1).round({"heldout_log_loss": 4})
         text = table.round(dict.fromkeys(columns[3:], 1)).to_string(index=False)
         notes = [f"Note: {caution}" for caution in self.cautions]
-        return "\n".join([*self.ranking.trials.summary(), "", text, "", self.answer, *notes])
+        return "\n".join([*self.ranking.data.summary(), "", text, "", self.answer, *notes])
 
     def _repr_html_(self) -> str:
         from wuglab.report.comparison_page import comparison_summary
@@ -133,7 +145,7 @@ class Comparison:
 
 def compare(
     data: Sources,
-    model: Spec | Sequence[Spec] | None = None,
+    model: AnySpec | Sequence[AnySpec] | None = None,
     *,
     out: str | PathLike[str] | None = None,
     study: "StudyLike | None" = None,
@@ -148,21 +160,24 @@ def compare(
     progress: bool = True,
     **options: Unpack[ReadOptions],
 ) -> Comparison:
-    """Fit models to trials by maximum likelihood, and rank them on held-out participants.
+    """Fit models to trials or sorts by maximum likelihood, and rank them on held-out people.
 
-    `data` is one or several paths or data frames, and `model` one or several SPECs or models. By
-    default the three learners are compared with their twins that ignore unlabeled trials, and with
-    a baseline that learns nothing. The other arguments are the command's options.
+    `data` is one or several paths or data frames, and `model` one or several SPECs or models. On
+    trials, the default is the three learners, their twins that ignore unlabeled trials, and a
+    baseline that learns nothing. The other arguments are the command's options.
     """
     settings = Settings(by, search, parse_grid(grid), starts, folds, intervals, seed)
-    models = as_models(model)
+    models, loaded = as_any_models(model), None if study is None else load_study(study)
     if out is not None:
         check_report_folder(Path(out), _TABLES, data)
-    trials = read_data(data, study, options).of_responders()
-    candidates = line_up(models, trials)
-    labels = [candidate.label for candidate in candidates]
+    if holds_sorts(data, loaded, options):
+        plans = loaded.boards if loaded else {}
+        contest = on_sorts(read_sorted(data, loaded, options), plans, models, settings)
+    else:
+        contest = on_trials(read_data(data, loaded, options), as_models(models), settings)
+    labels = [candidate.label for candidate in contest.candidates]
     with local_workers(workers) as pool, showing_progress(labels, progress) as report:
-        ranking = rank(trials, candidates, settings, pool, report)
+        ranking = rank(contest, settings, pool, report)
     given = {
         name.replace("_", "-"): ",".join(map(str, value)) if isinstance(value, list) else value
         for name, value in {**options, "grid": grid, "study": getattr(study, "name", study)}.items()

@@ -10,7 +10,7 @@ import pandas as pd
 from wuglab import limits
 from wuglab.analysis import partitions
 from wuglab.data.arrays import Integers
-from wuglab.data.board_reading import read_boards, read_canonical
+from wuglab.data.board_reading import canonical_in, read_boards, read_canonical
 from wuglab.data.layout import SORT_ROLES, Layout, ReadOptions
 from wuglab.data.names import key
 from wuglab.data.rows import Sources
@@ -99,8 +99,9 @@ def strategies(
 class StrategyFit:
     """`shares` has, for each condition and strategy: observed, fitted, heldout and baseline."""
 
-    parameters: dict[str, float]
-    at_bound: list[str]
+    parameters: dict[str, float]  # posterior medians
+    intervals: dict[str, tuple[float, float]]  # the central 95% of each posterior
+    at_bound: list[str]  # those whose interval runs up to an end of the search range
     unmatched: dict[str, float]  # the share of the model's sorts that are like no strategy
     shares: pd.DataFrame
 
@@ -116,12 +117,17 @@ class StrategyFit:
         return pd.DataFrame({"r": varies.corrwith(observed), "rmse": error}).loc[error.index]
 
     def __repr__(self) -> str:
-        bound = f"\nAt a bound: {listed(self.at_bound)}" if self.at_bound else ""
+        lines = [
+            f"{name} = {self.parameters[name]:.3g} (95%: {low:.3g} to {high:.3g}"
+            + (", at a bound)" if name in self.at_bound else ")")
+            for name, (low, high) in self.intervals.items()
+        ]
         unlike = listed(
             f"{name} {share:.0%}" for name, share in self.unmatched.items() if share > 0.05
         )
-        bound += f"\nSorts like no strategy, which are still shared out: {unlike}" if unlike else ""
-        return f"{self.parameters}{bound}\n{self.scores.round(3)}"
+        if unlike:
+            lines.append(f"Sorts like no strategy, which are still shared out: {unlike}")
+        return "\n".join([*lines, str(self.scores.round(3))])
 
 
 def fit_strategies(
@@ -139,6 +145,7 @@ def fit_strategies(
     `items` has each condition's board, and a column for each strategy's canonical sort. `heldout`
     comes from a fit to the other conditions. `baseline` ignores labels: it is the pooled shares of
     the other conditions with the same items, or of all the others if there are none.
+    Estimates are posterior medians, and predicted shares are averaged over the posterior.
 
     `avoidance` is the chance of rejecting a strategy that puts different labels in one pile.
     """
@@ -148,8 +155,8 @@ def fit_strategies(
     if avoidance != FIT and (isinstance(avoidance, str) or not 0 <= avoidance < 1):
         raise InputError(f"avoidance must be 'fit', or at least 0 and below 1, not {avoidance!r}.")
     conditions, names, table = read_counts(counts)
-    known = read_canonical(items, names, **options)
-    boards = {key(each.condition): each for each in read_boards(items, **options)[0]}
+    tables, rows = read_boards(items, **options)
+    boards, known = {key(each.condition): each for each in tables}, canonical_in(rows, names)
     cells = []
     for condition, row in zip(conditions, table, strict=True):
         if key(condition) not in boards:
@@ -162,7 +169,6 @@ def fit_strategies(
         fit = fit_counts(
             sorter, cells, None if avoidance == FIT else float(avoidance), checked_seed(seed), pool
         )
-    estimates = fit.estimates(cells, avoidance == FIT)
     shares = {
         "observed": table / table.sum(axis=1, keepdims=True),
         "fitted": fit.fitted,
@@ -171,8 +177,9 @@ def fit_strategies(
     }
     index = pd.MultiIndex.from_product([conditions, names], names=["condition", "strategy"])
     return StrategyFit(
-        {name: value for name, value, _ in estimates},
-        [name for name, _, at_bound in estimates if at_bound],
+        {each.name: each.value for each in fit.estimates},
+        {each.name: (each.low, each.high) for each in fit.estimates},
+        [each.name for each in fit.estimates if each.at_bound],
         dict(zip(conditions, fit.unmatched.tolist(), strict=True)),
         pd.DataFrame(
             {name: values.ravel() for name, values in shares.items()}, index

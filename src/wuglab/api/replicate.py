@@ -39,8 +39,8 @@ def replicate(
     report = Report(
         "The papers, replicated",
         [
-            f"Of {len(claims)} claims, {reproduced} are reproduced, {differ} differ, and "
-            f"{untested} need people's responses.",
+            f"Claims: {len(claims)}. Reproduced: {reproduced}. Differing: {differ}. "
+            f"In need of people's responses: {untested}.",
             "Gibson 2015, Using Machine Learning to Understand and Influence Human Categorization "
             "Behavior; and Vong, Perfors and Navarro on labels in free sorting. Neither published "
             "its responses, so figures of them cannot be redrawn. A trial-by-trial model's figures "

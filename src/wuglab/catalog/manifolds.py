@@ -133,7 +133,7 @@ def _selection(study: Study, gps: Mapping[str, GP]) -> list[Claim]:
         (
             "With four labels, the graph kernel has the most evidence",
             "graph 0.0626, 1NN-l2 0.0591, single-v 0.0341, single-h 0.0342, the others 0.0625",
-            f"{listing(four)}; the coordinates and kernels are ours, and the margin depends on them",
+            f"{listing(four)}; the margin depends on our coordinates and kernels",
             "it has the most, and over 1/16",
             four.idxmax() == "graph" and four["graph"] > 1 / 16,
         ),
@@ -152,7 +152,7 @@ def _selection(study: Study, gps: Mapping[str, GP]) -> list[Claim]:
             many.weights["graph"] > 0.99,
         ),
     ]
-    return [checked(claim, "6.6", then, now, MODEL, *test) for claim, then, now, *test in rows]
+    return [checked(row[0], "6.6", *row[1:3], MODEL, *row[3:]) for row in rows]
 
 
 def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:

@@ -78,7 +78,7 @@ def compare(
         typer.Option(
             metavar="SPEC",
             help=f"{SPEC} Repeat it for each model.",
-            show_default="three learners, their twins, a baseline",
+            show_default="the usual ones for such data",
         ),
     ] = None,
     study: SpaceFrom = None,
@@ -99,7 +99,7 @@ def compare(
     quiet: Quiet = False,
     **reading: Any,
 ) -> None:
-    """Fit models to responses, rank them, and write a report."""
+    """Fit models to trials or sorts, rank them, and write a report."""
     result = wuglab.compare(
         data,
         model,

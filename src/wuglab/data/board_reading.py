@@ -94,6 +94,14 @@ def read_canonical(
     aliases: Mapping[str, list[str]] | None = None,
     **options: Unpack[ReadOptions],
 ) -> dict[str, pd.DataFrame]:
+    rows = Rows(sources, Layout.of(SORT_ROLES, **options))
+    for role, mapped in (aliases or {}).items():
+        if not rows.has(role) and all(map(rows.has, mapped)):
+            rows.layout.columns[role] = mapped
+    return canonical_in(rows, names)
+
+
+def canonical_in(rows: Rows, names: Sequence[str]) -> dict[str, pd.DataFrame]:
     """Columns that each hold a sort: by condition, their piles' numbers, indexed by item."""
     taken = [*SORT_ROLES, "other", "index", "sorters", *map(key, names)]
     if isinstance(names, str) or not names or len(set(taken)) < len(taken):
@@ -101,10 +109,6 @@ def read_canonical(
             "Give the canonical sorts as a list of column names, each once, and none of them "
             f"{listed(taken[: -len(names) or None])}."
         )
-    rows = Rows(sources, Layout.of(SORT_ROLES, **options))
-    for role, mapped in (aliases or {}).items():
-        if not rows.has(role) and all(map(rows.has, mapped)):
-            rows.layout.columns[role] = mapped
     columns = sort_columns(rows)
     keep_item_rows(rows, list(names))
     items = item_names(rows, columns)

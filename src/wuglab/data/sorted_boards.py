@@ -1,7 +1,7 @@
 """Finished sorts together with the boards that were sorted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -53,6 +53,16 @@ class SortData:
     @property
     def simulated(self) -> bool:
         return any(each.simulated for each in self.boards)
+
+    @property
+    def space(self) -> Space:
+        """The first board's, with ranges that take in all the others'."""
+        spaces = [each.board.space for each in self.boards]
+        features = tuple(
+            own[0]._replace(low=min(f.low for f in own), high=max(f.high for f in own))
+            for own in zip(*(space.features for space in spaces), strict=True)
+        )
+        return replace(spaces[0], features=features)
 
     def summary(self) -> list[str]:
         sorts = sum(len(each.sorters) for each in self.boards)

@@ -44,6 +44,10 @@ class Trials:
         return self.sequences.space
 
     @property
+    def sources(self) -> list[str]:
+        return list(self.reading.rows_by_source)
+
+    @property
     def simulated(self) -> bool:
         return "simulated" in self.table and bool(self.table["simulated"].any())
 

@@ -1,27 +1,34 @@
 """Fit several models to one data set, and rank them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wuglab.data.arrays import UNLABELED, Integers
 from wuglab.data.seeds import participant_seeds
+from wuglab.data.sorted_boards import SortData
 from wuglab.data.trials import Trials
+from wuglab.design.boards import BoardPlan
 from wuglab.errors import InputError, suggestion
 from wuglab.fitting.differences import Estimate, advantage, loss
 from wuglab.fitting.estimates import parameter_table, profile_table
 from wuglab.fitting.fits import ModelFit, fit_candidate
 from wuglab.fitting.grid_search import grid_lines
 from wuglab.fitting.groups import Group, make_groups
-from wuglab.fitting.likelihood import People
-from wuglab.fitting.lineup import Candidate
+from wuglab.fitting.lineup import Candidate, line_up
+from wuglab.fitting.responses import Responses
 from wuglab.fitting.settings import Settings
+from wuglab.fitting.sort_lineup import line_up_sorters
+from wuglab.fitting.sort_responses import sorters_of
+from wuglab.fitting.trial_responses import People
 from wuglab.fitting.workers import Workers
+from wuglab.learners.batch.sorter import Sorter
+from wuglab.learners.model import Model
 
 Progress = Callable[[str, str, float], None]
 
@@ -30,9 +37,10 @@ Progress = Callable[[str, str, float], None]
 class Ranking:
     """`fits` has the best first: by held-out loss, or by BIC where nobody could be held out."""
 
-    trials: Trials
+    data: Trials | SortData
     settings: Settings
-    people: People
+    people: Responses
+    names: pd.DataFrame  # each one's participant and condition
     groups: list[Group]
     fits: list[ModelFit]
 
@@ -47,7 +55,7 @@ class Ranking:
 
     def twins(self) -> list[tuple[ModelFit, ModelFit]]:
         """Pairs that differ only in whether unlabeled trials teach."""
-        if not (self.trials.sequences.labels == UNLABELED).any():
+        if isinstance(self.data, SortData) or not (self.data.sequences.labels == UNLABELED).any():
             return []
 
         def identity(fit: ModelFit) -> tuple[str, dict[str, Any]]:
@@ -58,8 +66,8 @@ class Ranking:
             (learner, twin)
             for learner in self.fits
             for twin in self.fits
-            if learner.candidate.asked.learns_from_unlabeled
-            and not twin.candidate.asked.learns_from_unlabeled
+            if learner.candidate.learns_from_unlabeled
+            and not twin.candidate.learns_from_unlabeled
             and identity(learner) == identity(twin)
         ]
 
@@ -92,7 +100,7 @@ class Ranking:
             "converged": all(each.converged for each in fit.fits),
             "at_bound": "; ".join(estimates.loc[estimates["at_bound"], "parameter"].unique()),
             "n_scored": int(counts.sum()),
-            "simulated": self.trials.simulated,
+            "simulated": self.data.simulated,
         }
 
     @cached_property
@@ -116,13 +124,7 @@ class Ranking:
 
     @cached_property
     def by_participant(self) -> pd.DataFrame:
-        people = pd.DataFrame(
-            {
-                "participant": self.trials.participants,
-                "condition": self.trials.conditions,
-                "n_scored": self.people.scored_counts,
-            }
-        )
+        people = self.names.assign(n_scored=self.people.scored_counts)
         parts = {
             fit.candidate.label: people.assign(
                 log_likelihood=fit.scores.values,
@@ -132,25 +134,43 @@ class Ranking:
         }
         return _stacked(parts)
 
-    def predictions(self) -> Iterator[pd.DataFrame]:
+    def trial_predictions(self) -> Iterator[pd.DataFrame]:
         """One model at a time, since together they can be large."""
-        trials = self.trials.without_other_columns()
+        assert isinstance(self.data, Trials)
+        trials = self.data.without_other_columns()
         for fit in self.fits:
             yield _stacked({fit.candidate.label: trials.with_probabilities(fit.probabilities)})
 
 
-def rank(
-    trials: Trials,
-    candidates: list[Candidate],
-    settings: Settings,
-    workers: Workers,
-    progress: Progress,
-) -> Ranking:
-    """Every participant in `trials` must have a scored response."""
-    _check_grid(candidates, settings)
+class Contest(NamedTuple):
+    data: Trials | SortData
+    people: Responses
+    participants: list[str]
+    conditions: list[str]
+    candidates: list[Candidate]
+
+
+def on_trials(trials: Trials, models: Sequence[Model], settings: Settings) -> Contest:
+    trials = trials.of_responders()
     seeds = participant_seeds(settings.seed, trials.participants)
     people = People(trials.sequences, trials.responses, seeds)
-    groups = make_groups(trials.participants, trials.conditions, settings)
+    return Contest(trials, people, trials.participants, trials.conditions, line_up(models, trials))
+
+
+def on_sorts(
+    data: SortData,
+    plans: Mapping[str, BoardPlan],
+    models: Sequence[Model | Sorter],
+    settings: Settings,
+) -> Contest:
+    people, names, conditions = sorters_of(data, plans, settings.by == "condition", settings.seed)
+    return Contest(data, people, names, conditions, line_up_sorters(models, people))
+
+
+def rank(contest: Contest, settings: Settings, workers: Workers, progress: Progress) -> Ranking:
+    data, people, participants, conditions, candidates = contest
+    _check_grid(candidates, settings)
+    groups = make_groups(participants, conditions, settings)
 
     def fit(candidate: Candidate) -> ModelFit:
         report = partial(progress, candidate.label)
@@ -164,7 +184,8 @@ def rank(
             else -fit.heldout.values.sum()
         )
     )
-    return Ranking(trials, settings, people, groups, fits)
+    names = pd.DataFrame({"participant": participants, "condition": conditions})
+    return Ranking(data, settings, people, names, groups, fits)
 
 
 def _bic(fit: ModelFit, groups: list[Group], counts: Integers) -> float:

@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wuglab.data.arrays import Floats, Integers
-from wuglab.data.sequences import Sequences
+from wuglab.data.arrays import Floats
 from wuglab.data.space import Space
-from wuglab.learners.base import RESPONSE_PARAMETERS
-from wuglab.learners.model import Model
+from wuglab.learners.base import RESPONSE_PARAMETERS, Parameterised
 from wuglab.learners.parameters import Parameter
 
 # A log scale whose range includes zero turns linear within this share of the range's end.
@@ -51,13 +49,13 @@ class Axis(NamedTuple):
 class Coordinates:
     """The learner's axes come first, and then the response rule's."""
 
-    model: Model  # with every free parameter at a placeholder
+    model: Parameterised  # with every free parameter at a placeholder
     space: Space
     axes: tuple[Axis, ...]
     idle: tuple[Axis, ...] = ()  # have no effect on the trials at hand, and stay mid-range
 
     @classmethod
-    def of(cls, model: Model, free: list[str], space: Space) -> "Coordinates":
+    def of(cls, model: Parameterised, free: list[str], space: Space) -> "Coordinates":
         axes = []
         for name in sorted(free, key=lambda name: name in RESPONSE_PARAMETERS):
             declared = model.parameters[name]
@@ -91,15 +89,14 @@ class Coordinates:
             values[name] = tuple(tuple(row) if isinstance(row, list) else row for row in array)
         return values
 
-    def without_idle(self, sequences: Sequences, scored: Integers) -> "Coordinates":
+    def without_idle(self, predictions: Callable[[Any], Floats]) -> "Coordinates":
         """An axis is idle if going from end to end changes no prediction, from several points."""
-        seeds = np.zeros(len(sequences.starts) - 1, np.int64)
         typical = self.default_point(np.tile(self.space.middle, (len(self.space.categories), 1)))
         points = [typical, *np.random.default_rng(0).uniform(0.2, 0.8, (4, len(self)))]
 
         def matters(place: int, point: Floats) -> bool:
             ends = (np.where(np.arange(len(self)) == place, end, point) for end in (0.02, 0.98))
-            low, high = (self.model_at(end).beliefs(sequences, seeds)[scored] for end in ends)
+            low, high = (predictions(self.model_at(end)) for end in ends)
             return not np.allclose(low, high, rtol=0, atol=1e-12)
 
         idle = [
@@ -109,7 +106,7 @@ class Coordinates:
         ]
         return replace(self, axes=tuple(a for a in self.axes if a not in idle), idle=tuple(idle))
 
-    def model_at(self, point: Floats) -> Model:
+    def model_at(self, point: Floats) -> Parameterised:
         return self.model.with_checked(self.values(point))
 
     def readings(self, axis: Axis, position: float) -> dict[str, float]:

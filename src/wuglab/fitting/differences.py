@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from wuglab.data.arrays import Floats, Integers
-from wuglab.fitting.scoring import Scores
+from wuglab.fitting.responses import Scores
 
 # Nats a trial. Less than this is left over from the searches' own tolerance.
 _NEGLIGIBLE = 1e-5

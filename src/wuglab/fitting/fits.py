@@ -6,18 +6,19 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
 from wuglab.data.arrays import Floats, Integers
 from wuglab.data.seeds import derived_seed
 from wuglab.fitting.grid_search import grid_search
 from wuglab.fitting.groups import Group
-from wuglab.fitting.likelihood import Likelihood, People
+from wuglab.fitting.likelihood import Likelihood
 from wuglab.fitting.lineup import Candidate
-from wuglab.fitting.scoring import Scores, as_someone_else, score
+from wuglab.fitting.responses import Responses, Scores
 from wuglab.fitting.search import Fit, Task, multi_start
 from wuglab.fitting.settings import Settings
 from wuglab.fitting.workers import SERIAL, Workers
-from wuglab.learners.model import Model
+from wuglab.learners.base import Parameterised
 
 Report = Callable[[str, float], None]
 
@@ -32,7 +33,7 @@ class ModelFit:
     fits: list[Fit]  # one a group
     scores: Scores
     heldout: Scores | None
-    probabilities: Floats  # (trials, categories), from the fit to each trial's own group
+    probabilities: Floats  # by row, from the fit to each row's own group
 
 
 class _GroupFit(NamedTuple):
@@ -44,7 +45,7 @@ class _GroupFit(NamedTuple):
 
 def fit_candidate(
     candidate: Candidate,
-    people: People,
+    people: Responses,
     groups: list[Group],
     settings: Settings,
     workers: Workers,
@@ -64,21 +65,24 @@ def fit_candidate(
 
     members = np.concatenate([group.members for group in groups])
     order = np.argsort(members)
-    heldout = None
+    heldout, scores = None, results[0].scores
     if settings.by == "participant" and len(groups) > 1 and settings.folds:
         report("held-out scores", 0.9)
         models = [result.fit.model for result in results]
         heldout = _score_by_others(models, members, people, settings.seed, workers)
     elif all(result.heldout is not None for result in results):
-        heldout = Scores(np.hstack([r.heldout for r in results if r.heldout is not None])[:, order])
+        rows = np.hstack([r.heldout for r in results if r.heldout is not None])
+        heldout = scores._replace(rows=rows[:, order])
     probabilities = np.vstack([result.probabilities for result in results])
     report("done", 1.0)
     return ModelFit(
         candidate,
         [result.fit for result in results],
-        Scores(np.hstack([result.scores.rows for result in results])[:, order]),
+        scores._replace(rows=np.hstack([result.scores.rows for result in results])[:, order]),
         heldout,
-        probabilities[np.argsort(people.sequences.rows_of(members))],
+        probabilities[
+            np.argsort(np.concatenate([people.rows_of(each.members) for each in groups]))
+        ],
     )
 
 
@@ -91,14 +95,14 @@ def _fit_group(
     settings: Settings,
     workers: Workers,
     report: Report,
-    part: tuple[Group, People],
+    part: tuple[Group, Responses],
 ) -> _GroupFit:
     group, people = part
     # Small groups can afford more effort, and need it: noise shrinks more slowly than evidence.
-    effort = min(_MOST_EFFORT, max(1, _TRIALS_PER_EVALUATION // len(people.responses)))
+    effort = min(_MOST_EFFORT, max(1, _TRIALS_PER_EVALUATION // people.size))
     model, everyone = candidate.coordinates.model, np.arange(len(people))
     searched = replace(candidate.coordinates, model=model.for_search(effort))
-    searched = searched.without_idle(people.sequences, people.scored)
+    searched = searched.without_idle(people.probe)
     coordinates = replace(searched, model=model)
     repeats = effort if model.stochastic and searched.model is model else 1
     task = Task(
@@ -130,18 +134,21 @@ def _fit_group(
     return _GroupFit(fit._replace(coordinates=coordinates), scores, heldout, probabilities)
 
 
-def _score(job: tuple[Model, People]) -> tuple[Scores, Floats]:
-    return score(*job)
+def _score(job: tuple[Parameterised, Responses]) -> tuple[Scores, Floats]:
+    model, people = job
+    return people.score(model)
 
 
-def _scores_only(people: People, model: Model) -> Scores:
-    return score(model, people)[0]
+def _scores_only(people: Responses, model: Parameterised) -> Scores:
+    return people.score(model)[0]
 
 
 def _score_by_others(
-    models: list[Model], owners: Integers, people: People, seed: int, workers: Workers
+    models: list[Parameterised], owners: Integers, people: Responses, seed: int, workers: Workers
 ) -> Scores:
-    """A held-out person has no parameters of their own, so they borrow the others'."""
+    """A held-out person has no parameters of their own, so is like any one of the others."""
     donors = np.random.default_rng(seed).permutation(len(models))[:_MOST_DONORS]
     by_donor = list(workers.each(partial(_scores_only, people), [models[d] for d in donors]))
-    return as_someone_else(by_donor, owners[donors, None] != np.arange(len(people)))
+    others = owners[donors, None] != np.arange(len(people))
+    rows, weights = np.array([scores.rows for scores in by_donor]), others / others.sum(axis=0)
+    return by_donor[0]._replace(rows=logsumexp(rows, axis=0, b=weights[:, None, :]))

@@ -8,9 +8,11 @@ import numpy as np
 
 from wuglab import limits
 from wuglab.data.arrays import UNLABELED
+from wuglab.data.space import Space
 from wuglab.data.trials import Trials
 from wuglab.errors import InputError
 from wuglab.fitting.coordinates import Coordinates
+from wuglab.learners.base import Parameterised
 from wuglab.learners.model import Model
 from wuglab.learners.parameters import FIT
 from wuglab.learners.spec import LEARNERS, Spec, as_model
@@ -19,8 +21,12 @@ from wuglab.learners.spec import LEARNERS, Spec, as_model
 @dataclass(frozen=True)
 class Candidate:
     label: str
-    asked: Model  # as the user wrote it
+    asked: Parameterised  # as the user wrote it
     coordinates: Coordinates
+
+    @property
+    def learns_from_unlabeled(self) -> bool:
+        return not isinstance(self.asked, Model) or self.asked.learns_from_unlabeled
 
     def fixed(self) -> dict[str, Any]:
         """The values that are in force and not fitted, with defaults in the data's units."""
@@ -38,7 +44,10 @@ def line_up(specs: Sequence[Spec] | None, trials: Trials) -> list[Candidate]:
     if not specs:
         twins = [f"{name}(unlabeled=ignore)" for name in LEARNERS if has_unlabeled]
         specs = [*LEARNERS, *twins, "static"]
-    candidates = [_candidate(as_model(spec), trials, has_unlabeled) for spec in specs]
+    return distinct([_for_trials(as_model(spec), trials, has_unlabeled) for spec in specs])
+
+
+def distinct(candidates: list[Candidate]) -> list[Candidate]:
     labels = [candidate.label for candidate in candidates]
     for label in labels:
         if labels.count(label) > 1:
@@ -46,8 +55,8 @@ def line_up(specs: Sequence[Spec] | None, trials: Trials) -> list[Candidate]:
     return candidates
 
 
-def _candidate(asked: Model, trials: Trials, has_unlabeled: bool) -> Candidate:
-    model, space = asked, trials.space
+def _for_trials(asked: Model, trials: Trials, has_unlabeled: bool) -> Candidate:
+    model = asked
     model.require_complete(trials.sequences.items, trials.place)
     if trials.never_saw_a_label.any() and _may_fit(model, "category_means"):
         # With no labels and no prior knowledge, a learner could only guess.
@@ -58,6 +67,15 @@ def _candidate(asked: Model, trials: Trials, has_unlabeled: bool) -> Candidate:
                 f"{error} Or add category_means=none: they are fitted because some participants "
                 "never see a label."
             ) from None
+    found = candidate(asked, model, trials.space, has_unlabeled)
+    _try_out(found.coordinates.model, trials)
+    return found
+
+
+def candidate(
+    asked: Parameterised, model: Parameterised, space: Space, has_unlabeled: bool = True
+) -> Candidate:
+    """`model` is the one asked for, with anything that the data call for."""
     free = [name for name, value in model.given.items() if value == FIT]
     free += [
         name
@@ -73,15 +91,14 @@ def _candidate(asked: Model, trials: Trials, has_unlabeled: bool) -> Candidate:
         )
     means = np.tile(space.middle, (len(space.categories), 1))
     typical = coordinates.model_at(coordinates.default_point(means))
-    _try_out(typical, trials)
     return Candidate(repr(asked), asked, replace(coordinates, model=typical))
 
 
-def _may_fit(model: Model, name: str) -> bool:
+def _may_fit(model: Parameterised, name: str) -> bool:
     return name not in model.given and name not in model.unused()
 
 
-def _try_out(model: Model, trials: Trials) -> None:
+def _try_out(model: Any, trials: Trials) -> None:
     """Fail before the long work starts, and compile once, for every worker."""
     longest = trials.sequences.of(np.diff(trials.sequences.starts).argsort()[-1:])
     model.response_rule(trials.space)

@@ -48,7 +48,7 @@ class Rough:
 
     def _jitter(self, draw: int, shape: int | tuple[int, int]) -> Floats:
         """A nudge does for a jagged likelihood what a new seed does for a noisy one."""
-        size = 0 if self.likelihood.coordinates.model.stochastic else _JITTER
+        size = 0 if self.likelihood.noisy else _JITTER
         return np.random.default_rng(draw).uniform(-size, size, shape)
 
     def climb(self, start: Floats, held: int | None = None, near: Peak | None = None) -> Peak:
@@ -103,7 +103,7 @@ class Rough:
             return Peak(point, np.nan)
         height = self.measure(point, _RANKING).by_person.sum()
         # Without noise the jags are real, and the highest one is the maximum likelihood.
-        summit = None if self.likelihood.coordinates.model.stochastic else highest[1]
+        summit = None if self.likelihood.noisy else highest[1]
         return Peak(point, height, step - last_rise == patience, curvature / drop, summit)
 
 

@@ -16,7 +16,7 @@ from wuglab.fitting.profiles import Profile, profile
 from wuglab.fitting.rough import Rough
 from wuglab.fitting.surface import Surface
 from wuglab.fitting.workers import SERIAL, Workers
-from wuglab.learners.model import Model
+from wuglab.learners.base import Parameterised
 
 _SCANNED_PER_AXIS_AND_START = 4
 _MANY_TRIALS = 20_000
@@ -33,7 +33,7 @@ class Fit(NamedTuple):
     grid_ends: Sequence[Floats] = ()  # a grid's bounds are its own first and last values
 
     @property
-    def model(self) -> Model:
+    def model(self) -> Parameterised:
         return self.coordinates.model_at(self.point)
 
 
@@ -53,9 +53,11 @@ class Task:
     def surface(self) -> Surface:
         coordinates = self.likelihood.coordinates
         # The response rule is smooth, whatever the learner is.
-        settled = not coordinates.learner_axes and not coordinates.model.stochastic
+        settled = not coordinates.learner_axes and not self.likelihood.noisy
         whole_numbers = any(axis.declared.integer for axis in coordinates.axes)
-        smooth = settled or (coordinates.model.smooth and not whole_numbers)
+        smooth = settled or (
+            self.likelihood.people.is_smooth(coordinates.model) and not whole_numbers
+        )
         return self.likelihood if smooth else Rough(self.likelihood)
 
 
@@ -82,7 +84,7 @@ def _starting_points(task: Task) -> list[Floats]:
 
 
 def multi_start(task: Task) -> Fit:
-    surface, large = task.surface, len(task.likelihood.people.responses) > _MANY_TRIALS
+    surface, large = task.surface, task.likelihood.people.size > _MANY_TRIALS
     # With much data each climb is slow, and there are few peaks to find.
     fold_starts = math.ceil(task.starts / 4) if large else task.starts
     alone = Task(task.likelihood, [], task.seed, fold_starts, intervals=False)

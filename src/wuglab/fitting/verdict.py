@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from wuglab.data.arrays import UNLABELED
+from wuglab.data.sorted_boards import SortData
 from wuglab.fitting.comparison import Ranking
 from wuglab.fitting.differences import Estimate
 from wuglab.fitting.fits import ModelFit
@@ -17,7 +18,7 @@ _IMPOSSIBLE = 1e-12
 def answer(ranking: Ranking) -> str:
     best, *others = ranking.fits
     name, row = best.candidate.label, ranking.table.iloc[0]
-    who = "simulated participants" if ranking.trials.simulated else "participants"
+    who = "simulated participants" if ranking.data.simulated else "participants"
     if not ranking.has_heldout:
         if not others:
             return f"{name} fits with a log likelihood of {row['log_likelihood']:,.1f}."
@@ -28,7 +29,7 @@ def answer(ranking: Ranking) -> str:
             f"{name} has the lowest BIC, {lead:,.1f} below {others[0].candidate.label}{caveat}. "
             f"Nobody was held out, so this says nothing of other {who}."
         )
-    loss = f"{row['heldout_log_loss']:.3f} nats per trial"
+    loss = f"{row['heldout_log_loss']:.3f} nats per {ranking.people.unit}"
     if not others:
         return f"{name} predicts held-out {who} with a loss of {loss}."
     tied = [fit.candidate.label for fit in others if not ranking.advantage(best, fit).above_zero]
@@ -42,10 +43,12 @@ def answer(ranking: Ranking) -> str:
 
 def unlabeled_answer(ranking: Ranking) -> str:
     """Sets the best model that learns from unlabeled trials against every one that does not."""
-    if not (ranking.trials.sequences.labels == UNLABELED).any():
+    if isinstance(ranking.data, SortData):
+        return ""
+    if not (ranking.data.sequences.labels == UNLABELED).any():
         return "Every trial was labeled, so these data say nothing about unlabeled trials."
-    learning = [fit for fit in ranking.fits if fit.candidate.asked.learns_from_unlabeled]
-    ignoring = [fit for fit in ranking.fits if not fit.candidate.asked.learns_from_unlabeled]
+    learning = [fit for fit in ranking.fits if fit.candidate.learns_from_unlabeled]
+    ignoring = [fit for fit in ranking.fits if not fit.candidate.learns_from_unlabeled]
     if not ranking.twins():
         return (
             "To ask whether unlabeled trials taught anything, compare a learner with its twin "
@@ -81,7 +84,7 @@ def cautions(ranking: Ranking) -> list[str]:
     if not ranking.has_heldout and ranking.settings.folds:
         found.append("Holding participants out needs at least two in each group that is fitted.")
     if ranking.has_heldout:
-        chance = np.log(len(ranking.trials.space.categories))
+        chance = people.guessing_loss
         if ranking.table["heldout_high"].iloc[0] >= chance:
             found.append(
                 f"Even the best model is not reliably better than guessing ({chance:.3f})."

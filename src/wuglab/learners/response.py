@@ -49,3 +49,21 @@ def log_with_lapse(chosen: Floats, lapse: float, categories: int, out: Floats) -
     guess = lapse / categories + SMALLEST_PROBABILITY
     for trial in range(len(chosen)):
         out[trial] = LN_2 * log2(guess + (1 - lapse) * chosen[trial])
+
+
+@kernel
+def log_of_mixture(chances: Floats, weights: Floats, out: Floats) -> None:
+    """Each step's log probability given the steps before it, when one run made all of a sort.
+
+    `chances` is (sorts, runs, steps), and `weights` is room for the runs' posterior.
+    """
+    for sort in range(len(out)):
+        total = float(len(weights))
+        for run in range(len(weights)):
+            weights[run] = 1.0
+        for step in range(out.shape[1]):
+            before, total = total, 0.0
+            for run in range(len(weights)):
+                weights[run] = weights[run] / before * max(chances[sort, run, step], 1e-150)
+                total += weights[run]
+            out[sort, step] = LN_2 * log2(total)

@@ -17,7 +17,7 @@ MOST_PROFILE_LINES = 30
 
 
 @drawn
-def ranking_figure(table: pd.DataFrame, lines: Mapping[str, Line]) -> Figure:
+def ranking_figure(table: pd.DataFrame, lines: Mapping[str, Line], unit: str) -> Figure:
     figure = Figure((WIDTH, 0.9 + 0.36 * len(table)), layout="constrained")
     axes = figure.subplots()
     held_out = bool(table["heldout_log_loss"].notna().all())
@@ -32,7 +32,7 @@ def ranking_figure(table: pd.DataFrame, lines: Mapping[str, Line]) -> Figure:
     axes.set_ylim(len(table) - 0.5, -0.5)
     axes.tick_params(left=False)
     axes.spines["left"].set_visible(False)
-    measure = "Held-out loss (nats per trial)" if held_out else "BIC"
+    measure = f"Held-out loss (nats per {unit})" if held_out else "BIC"
     axes.set_xlabel(f"{measure} above the best model's; further right is worse")
     return figure
 

@@ -1,15 +1,18 @@
 """The report of a model comparison."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
+from wuglab.analysis.findings import Chart
 from wuglab.analysis.response_curves import MOST_CURVES, Curves
 from wuglab.fitting import verdict
 from wuglab.fitting.comparison import Ranking
-from wuglab.fitting.likelihood import FINAL_DRAWS
+from wuglab.fitting.responses import FINAL_DRAWS
 from wuglab.fitting.surface import FEWEST_FOR_ROBUST
 from wuglab.report import comparison_figures as draw
+from wuglab.report.chart_figures import chart_figure
 from wuglab.report.drawing import GREY, PALETTE, Line, Picture
 from wuglab.report.pages import render, versions
 
@@ -17,11 +20,15 @@ _DASHES = ((0, (4, 2)), (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5)))
 
 
 def comparison_figures(
-    ranking: Ranking, by_feature: list[Curves], over_time: list[Curves]
+    ranking: Ranking,
+    by_feature: Sequence[Curves] = (),
+    over_time: Sequence[Curves] = (),
+    charts: Sequence[Chart] = (),
 ) -> dict[str, Picture]:
     """By file name."""
     lines = _lines(ranking)
-    figures = {"ranking": draw.ranking_figure(ranking.table, lines)}
+    figures = {"ranking": draw.ranking_figure(ranking.table, lines, ranking.people.unit)}
+    figures |= {chart.name: chart_figure(chart) for chart in charts}
     for name, all_curves in (("responses", by_feature), ("over-time", over_time)):
         for number, curves in enumerate((c for c in all_curves if len(c.people)), 1):
             figures[f"{name}-{number}"] = draw.curves_figure(curves, lines)
@@ -39,7 +46,8 @@ def comparison_page(ranking: Ranking, figures: dict[str, Picture], options: dict
         "comparison.html",
         **_summary(ranking),
         settings=ranking.settings,
-        trials=ranking.trials,
+        data=ranking.data,
+        unit=ranking.people.unit,
         figures=figures,
         twins=[
             (
@@ -84,7 +92,7 @@ def _summary(ranking: Ranking) -> dict[str, Any]:
         "cautions": verdict.cautions(ranking),
         "rows": ranking.table.to_dict("records"),
         "has_heldout": ranking.has_heldout,
-        "stochastic": any(fit.candidate.asked.stochastic for fit in ranking.fits),
+        "stochastic": any(len(fit.scores.rows) > 1 for fit in ranking.fits),
     }
 
 
@@ -105,7 +113,7 @@ def _lines(ranking: Ranking) -> dict[str, Line]:
     for fit in ranking.fits:
         model = fit.candidate.asked
         first = GREY if model.name == "static" else PALETTE[names.index(model.name) % len(PALETTE)]
-        styles = ("-",) if model.learns_from_unlabeled else _DASHES
+        styles = ("-",) if fit.candidate.learns_from_unlabeled else _DASHES
         options = [Line(color, style) for color in (first, *PALETTE[::-1]) for style in styles]
         unused = (line for line in options if line not in lines.values())
         lines[fit.candidate.label] = next(unused, options[0])

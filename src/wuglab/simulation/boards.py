@@ -29,6 +29,7 @@ from wuglab.simulation.participants import participant_names
 from wuglab.simulation.responding import responses_at
 
 RUNS_TO_AVERAGE = 50
+NEEDS_BINS = "needs fixed bins. Free piles take rational(labels=open)."
 
 
 def sorts_freely(model: Model | Sorter) -> TypeGuard[Rational]:
@@ -103,7 +104,7 @@ def simulate_boards(
 
 def _free(model: Model | Sorter, plan: BoardPlan, seeds: Integers) -> _Sorts:
     if not sorts_freely(model):
-        raise InputError(f"{model.name} needs fixed bins. Free piles take rational(labels=open).")
+        raise InputError(f"{model.name} {NEEDS_BINS}")
     return _Sorts(numbered_by_first(model.partitions(plan.board, len(seeds), int(seeds[0]))))
 
 
@@ -124,7 +125,7 @@ def _fixed(model: Model | Sorter, plan: BoardPlan, seeds: Integers) -> _Sorts:
                 rounds[row, each.card] = each.round
                 placers[row, each.card] = 2 if each.picked_by == PARTNERS else each.by[0]
     else:
-        beliefs = np.array([sorter.beliefs(board, run) for run in runs])
+        beliefs = sorter.beliefs_by_run(board, np.array(runs))
         for row, run in enumerate(runs):
             if (turns := sorter.turns(board, run)) is not None:
                 rounds[row] = np.where(plan.pins >= 0, np.nan, turns)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wuglab.data.arrays import FROZEN, Floats
+from wuglab.data.arrays import FROZEN, Floats, Integers
 from wuglab.data.boards import Board
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
@@ -30,9 +30,14 @@ class InTurn(Sorter):
         self._learner.check_space(space)
 
     def beliefs(self, board: Board, seed: int) -> Floats:
-        count = len(board.items)
-        order = np.lexsort([np.random.default_rng(seed).random(count), board.labels < 0])
-        items = np.vstack([board.items[order], board.items])
-        labels = np.append(board.labels[order], np.full(count, FROZEN))
-        sequence = Sequences(board.space, items, labels, np.array([0, 2 * count]))
-        return self._learner.beliefs(sequence, np.array([seed]))[count:]
+        return self.beliefs_by_run(board, np.array([seed]))[0]
+
+    def beliefs_by_run(self, board: Board, seeds: Integers) -> Floats:
+        count, runs = len(board.items), len(seeds)
+        luck = np.array([np.random.default_rng(seed).random(count) for seed in seeds.tolist()])
+        orders = np.argsort(luck + (board.labels < 0), axis=1)
+        judged = np.broadcast_to(np.arange(count), orders.shape)
+        items = board.items[np.hstack([orders, judged]).ravel()]
+        labels = np.hstack([board.labels[orders], np.full(orders.shape, FROZEN)]).ravel()
+        sequences = Sequences(board.space, items, labels, 2 * count * np.arange(runs + 1))
+        return self._learner.beliefs(sequences, seeds).reshape(runs, 2, count, -1)[:, 1]

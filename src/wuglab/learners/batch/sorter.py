@@ -27,6 +27,9 @@ class Sorter(Parameterised):
         """
         raise InputError(f"{self.name} needs the method beliefs(self, board, seed).")
 
+    def beliefs_by_run(self, board: Board, seeds: Integers) -> Floats:
+        return np.array([self.beliefs(board, seed) for seed in seeds.tolist()])
+
     def turns(self, board: Board, seed: int) -> Integers | None:
         """When each unpinned item is sorted, counting from 1, if the model has an order."""
         return None

@@ -64,7 +64,7 @@ class Memory(NamedTuple):
 
 
 @inlined
-def _reset(memory: Memory, seed: int) -> None:
+def reset(memory: Memory, seed: int) -> None:
     rows, extent = memory.first_pool.shape
     for cluster in range(extent):
         memory.mass[cluster] = memory.slot_weight[cluster] = 1.0
@@ -87,7 +87,7 @@ def room_needed(memory: Memory) -> tuple[int, int, int]:
 
 
 @inlined
-def _is_full(memory: Memory) -> bool:
+def is_full(memory: Memory) -> bool:
     hypotheses, slots, clusters = room_needed(memory)
     return (
         hypotheses > len(memory.weight) or slots > len(memory.owner) or clusters > len(memory.mass)
@@ -127,7 +127,7 @@ def _log_densities(memory: Memory, item: Floats) -> None:
 
 
 @inlined
-def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
+def predict(memory: Memory, item: Floats, belief: Floats) -> float:
     """Equation 2.27. Leaves prior times density, up to a factor, in each cluster's score."""
     _log_densities(memory, item)
     pool, score, mass, extent = memory.pool, memory.score, memory.mass, memory.counters[EXTENT]
@@ -173,7 +173,7 @@ def _fold_in_label(memory: Memory, label: int) -> None:
 
 
 @inlined
-def _weigh_candidates(memory: Memory, label: int) -> None:
+def weigh_candidates(memory: Memory, label: int) -> None:
     """Equation 2.17, with the label folded in on its own trial."""
     score, counters = memory.score, memory.counters
     extent, places = counters[EXTENT], memory.places[counters[SIDE]]
@@ -302,16 +302,22 @@ def _total_mass(memory: Memory) -> None:
 
 
 @inlined
-def _learn(memory: Memory, item: Floats, label: int, _belief: Floats) -> None:
+def learn(memory: Memory, item: Floats, label: int, _belief: Floats) -> None:
     counters = memory.counters
-    _weigh_candidates(memory, label)
+    weigh_candidates(memory, label)
     candidates = memory.slot_weight[: counters[SLOTS]]
     if memory.greedy:
         survivors, cut = 1, keep_best(candidates, memory.kept)
     else:
         cut, draw = threshold(candidates, memory.size), uniform(counters[SEED], counters[STEP])
         survivors = keep_distinct(candidates, memory.size, cut, draw, memory.shares, memory.kept)
-    counters[STEP] += 1
+    commit(memory, item, label, survivors, cut)
+
+
+@inlined
+def commit(memory: Memory, item: Floats, label: int, survivors: int, cut: float) -> None:
+    """The slots in `kept` become the hypotheses."""
+    memory.counters[STEP] += 1
     births = _place_children(memory, survivors)
     _write_children(memory, births, item, label)
     _pass_on(memory, survivors, cut)
@@ -320,7 +326,7 @@ def _learn(memory: Memory, item: Floats, label: int, _belief: Floats) -> None:
 
 @kernel
 def advance(memory: Memory, batch: Any) -> int:
-    return drive(_reset, _is_full, _predict, _learn, memory, batch)
+    return drive(reset, is_full, predict, learn, memory, batch)
 
 
 @kernel
@@ -333,39 +339,3 @@ def log_likelihoods(memory: Memory, item: Floats, label: int) -> None:
         _fold_in_label(memory, label)
     for cluster in range(memory.counters[EXTENT]):
         memory.score[cluster] = memory.mass[cluster] + log2(memory.score[cluster])
-
-
-@kernel
-def partition(
-    memory: Memory,
-    items: Floats,
-    labels: Integers,
-    orders: Integers,
-    seeds: Integers,
-    history: Any,
-    belief: Floats,
-    piles: Integers,
-) -> int:
-    """Takes the items in each order, then draws one hypothesis by its weight, and traces back
-    where that put them. Returns the run at which memory ran out, or the number of runs."""
-    counters = memory.counters
-    for run, order in enumerate(orders):
-        _reset(memory, seeds[run])
-        for step, place in enumerate(order):
-            if _is_full(memory):
-                return run
-            _predict(memory, items[place], belief)
-            _learn(memory, items[place], labels[place], belief)
-            for survivor in range(counters[HYPOTHESES]):
-                parent = history[step, 0, survivor] = memory.parent[survivor]
-                history[step, 1, survivor] = (
-                    memory.kept[survivor] - memory.starts[1 - counters[SIDE], parent]
-                )
-        chosen, left = 0, uniform(seeds[run], len(order)) * memory.mass[NEW] - memory.weight[0]
-        while left > 0 and chosen + 1 < counters[HYPOTHESES]:
-            chosen += 1
-            left -= memory.weight[chosen]
-        for step in range(len(order) - 1, -1, -1):
-            piles[run, order[step]] = history[step, 1, chosen]
-            chosen = history[step, 0, chosen]
-    return len(orders)

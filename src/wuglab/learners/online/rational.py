@@ -15,6 +15,7 @@ from wuglab.learners.base import RESPONSE_PARAMETERS
 from wuglab.learners.blocks import BLOCK
 from wuglab.learners.model import UNWANTED
 from wuglab.learners.online import cluster_pool as layout
+from wuglab.learners.online import free_piles
 from wuglab.learners.online.cluster_pool import Memory
 from wuglab.learners.online.compiled import CompiledModel, State, widened
 from wuglab.learners.online.prior import PseudoItems, prior_mean_parameter
@@ -219,34 +220,65 @@ class Rational(CompiledModel, PseudoItems):
         sizes = memory.pool[layout.SIZE, places]
         return sizes / sizes.sum() * 2 ** memory.score[places]
 
-    def partitions(self, board: Board, runs: int, seed: int) -> Integers:
-        """Each item's cluster, (runs, items), with the items in a new random order each run."""
+    @property
+    def has_one_hypothesis(self) -> bool:
+        return self.inference == "local_map" or (self.stochastic and self.particles == 1)
+
+    def check_free_sort(self) -> None:
         self.require_values()
         for name in sorted(self.given.keys() & {*RESPONSE_PARAMETERS, "unlabeled"}):
-            raise InputError(f"rational: {name} has no effect on a free sort. Leave it out.")
+            if name == "determinism" and self.inference == "local_map":
+                raise InputError("rational: determinism has no effect with inference=local_map.")
+            if name in ("bias", "unlabeled"):
+                raise InputError(f"rational: {name} has no effect on a free sort. Leave it out.")
+            if not self.has_one_hypothesis:
+                raise InputError(
+                    f"rational: {name} has no effect on a free sort, unless each item is placed "
+                    "for good as it comes. Add particles=1 or inference=local_map."
+                )
+
+    def partitions(self, board: Board, runs: int, seed: int) -> Integers:
+        """Each item's cluster, (runs, items), with the items in a new random order each run."""
+        self.check_free_sort()
         count, rng = len(board.items), np.random.default_rng(seed)
         if self.inference == "exact":
             self._require_enumerable(count, board.space)
         orders = rng.spawn(1)[0].permuted(np.tile(np.arange(count), (runs, 1)), axis=1)
-        seeds, piles = rng.integers(2**62, size=runs), np.empty((runs, count), np.int64)
-        memory, belief, done = (
-            self.allocate(board.space, count),
-            np.empty(len(board.space.categories)),
-            0,
-        )
-        if (
-            8 * count * (1 if self.inference == "exact" else memory.size)
-            > limits.RATIONAL_STATE_BYTES
-        ):
+        piles = np.full((runs, count), -1)
+        if self.lapse or self.determinism != 1:
+            self._one_by_one(board, orders, piles, rng.random(piles.shape))
+            return np.take_along_axis(piles, orders.argsort(axis=1), axis=1)
+        seeds, memory = rng.integers(2**62, size=runs), self.allocate(board.space, count)
+        belief, done = np.empty(len(board.space.categories)), 0
+        hypotheses = 1 if self.inference == "exact" else memory.size
+        if 8 * count * hypotheses > limits.RATIONAL_STATE_BYTES:
             raise InputError(
                 f"{self!r} cannot trace {count:,} items in memory. Use fewer particles."
             )
         while True:
             history = np.empty((count, 2, len(memory.weight)), np.uint32)
             rest = orders[done:], seeds[done:], history, belief, piles[done:]
-            done += layout.partition(memory, board.items, board.labels, *rest)
+            done += free_piles.partition(memory, board.items, board.labels, *rest)
             if done == runs:
                 return piles
+            memory = self.enlarge(memory)
+
+    def placement_chances(self, board: Board, orders: Integers, slots: Integers) -> Floats:
+        """The chance of each step of some sorts, given the steps before it, with one hypothesis.
+
+        A row of `slots` has the piles of that row of `orders`, numbered as they are begun.
+        """
+        return self._one_by_one(board, orders, slots, np.empty(slots.shape))
+
+    def _one_by_one(self, board: Board, orders: Integers, slots: Integers, luck: Floats) -> Floats:
+        memory, done = self.allocate(board.space, len(board.items)), 0
+        chances, belief = np.empty(slots.shape), np.empty(len(board.space.categories))
+        rule = float(self.lapse), float(self.determinism)
+        while True:
+            rest = orders[done:], rule, belief, slots[done:], luck[done:], chances[done:]
+            done += free_piles.one_by_one(memory, board.items, board.labels, *rest)
+            if done == len(orders):
+                return chances
             memory = self.enlarge(memory)
 
     @staticmethod
