@@ -5,6 +5,7 @@ Takes the folder of public data as its argument.
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -47,17 +48,20 @@ def speed(items: pd.DataFrame) -> None:
 
 
 def fits(items: pd.DataFrame, counts: pd.DataFrame) -> None:
-    print(
-        "| parameters | avoidance | r | RMSE | held-out RMSE | estimates "
-        "|\n|---|---|--:|--:|--:|---|"
-    )
+    print("| parameters | avoidance | r | RMSE | held-out RMSE | estimates |")
+    print("|---|---|--:|--:|--:|---|")
     for values, avoidance in VARIANTS:
-        model = SORTER.format(values)
-        fit = wuglab.fit_strategies(counts, items, model, avoidance=avoidance, features=FEATURES)
+        fitting = partial(wuglab.fit_strategies, avoidance=avoidance, features=FEATURES)
+        fit, *others = (fitting(counts, items, SORTER.format(values), seed=n) for n in range(5))
         r, error = fit.scores["r"], fit.scores["rmse"]
-        estimates = ", ".join(f"{value:.2g}" for value in fit.parameters.values())
+        heldout = [each.scores["rmse"]["heldout"] for each in (fit, *others)]
+        estimates = ", ".join(
+            f"{fit.parameters[name]:.2g} ({low:.2g} to {high:.2g})"
+            for name, (low, high) in fit.intervals.items()
+        )
         print(f"| `{values}` | {avoidance} | {r['fitted']:.3f} | {error['fitted']:.3f} |", end=" ")
-        print(f"{error['heldout']:.3f} | {estimates} |", flush=True)
+        spread = f"{np.mean(heldout):.3f} ({min(heldout):.3f} to {max(heldout):.3f})"
+        print(f"{spread} | {estimates} |", flush=True)
     print(f"\nBaseline that ignores labels, held out: RMSE {error['baseline']:.3f}")
 
 

@@ -28,7 +28,7 @@ def blocks(page, language):
 def _in_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     responses_from(wuglab.Prototype(prior_count=2, lapse=0.1), 6).to_csv("trials.csv", index=False)
-    shutil.copy(EXAMPLES / "three-patches.toml", tmp_path)
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
 
 
 @pytest.mark.usefixtures("_in_folder")
@@ -55,6 +55,14 @@ def test_the_how_to_for_a_study(command):
     contrasts = pd.read_csv("analysis/learning-contrasts.csv").set_index("measure")
     assert contrasts.loc["midway", ["first", "second"]].tolist() == ["uniform", "clustered"]
     assert contrasts["estimate"]["midway"] < 0
+
+
+@pytest.mark.usefixtures("_in_folder")
+def test_the_how_to_for_a_board(command):
+    assert blocks("boards", "toml") == [(EXAMPLES / "two-chains.toml").read_text()]
+    results = [command(*shlex.split(line)[1:]) for line in blocks("boards", "sh")[0].splitlines()]
+    assert [code for code, *_ in results] == [0] * 4
+    assert "harmonic predicts held-out simulated participants best" in results[-1][1]
 
 
 def test_the_model_shown_is_the_model_tested():

@@ -88,6 +88,9 @@ def test_replicate(command, tmp_path):
     )
     assert verdicts("errs less after trough|mixed model finds|13 models") == ["reproduced"] * 3
     assert verdicts("degrees of freedom") == ["differs"] * 2
+    manifolds = claims["verdict"][(claims["study"] == "manifolds") & ~about_people]
+    assert manifolds.tolist() == ["reproduced"] * 9
+    assert verdicts("sorts (?:the diamond|it into)|printed test of") == ["reproduced"] * 5
     phenomena = pd.read_csv(tmp_path / "phenomena.csv", index_col="model")["order effect"]
     assert (phenomena["rational"][:3], phenomena["rational(unlabeled=ignore)"][:2]) == ("yes", "no")
     page = (tmp_path / "report.html").read_text()

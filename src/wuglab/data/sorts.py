@@ -1,6 +1,7 @@
 """Finished sorts, from a long table or from one with a column for each person."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -49,15 +50,15 @@ class SortRows:
         else:
             self.piles = required_names(rows, columns, "pile")
         self.items = item_names(rows, columns)
-        _refuse_merged_piles(rows, columns["pile"], self.people)
         refuse_merged_ids(rows, {**columns, "trial": columns["item"]})
         self.undecided = self.piles.among([UNDECIDED_PILE]).codes == 0
         self.simulated = rows.names(columns["simulated"]).among(["true", "1", "yes"]).codes >= 0
         self.pairs = rows.names(columns["pair"])
 
-    @property
+    @cached_property
     def free_piles(self) -> Integers:
         """An item that was left undecided is in a pile with no other."""
+        _refuse_merged_piles(self.rows, self.columns["pile"], self.people)
         return np.where(self.undecided, len(self.piles.names) + self.items.codes, self.piles.codes)
 
     def grid(self, places: Integers, items: Names) -> tuple[list[str], Integers]:

@@ -65,7 +65,6 @@ def _rows(each: SortedBoard, expected: Floats) -> pd.DataFrame:
 
 def prediction_charts(predictions: pd.DataFrame) -> list[Chart]:
     """One for each model."""
-    what = "two cards together" if "with_item" in predictions else "a card in a bin"
     charts = []
     for number, (model, rows) in enumerate(predictions.groupby("model", sort=False), 1):
         panels = [
@@ -73,10 +72,10 @@ def prediction_charts(predictions: pd.DataFrame) -> list[Chart]:
                 ", ".join(filter(None, [str(model), str(condition)])),
                 [
                     Series("", (0, 1), (0, 1)),
-                    Series(what, own["predicted"], own["observed"], "dots"),
+                    Series("share", own["predicted"], own["observed"], "dots"),
                 ],
                 "predicted",
-                f"share who put {what}",
+                "observed",
                 SHARES,
                 x_range=SHARES,
                 square=True,
