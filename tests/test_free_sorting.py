@@ -291,7 +291,7 @@ def test_a_count_fit_does_not_depend_on_item_names_or_one_boards_units():
 
 
 @pytest.mark.parametrize(
-    ("free", "avoidance"), [("lapse=fit", 0), ("label_concentration=fit", 0), ("", "fit")]
+    ("free", "avoidance"), [("bias=fit", 0), ("label_concentration=fit", 0), ("", "fit")]
 )
 def test_a_count_fit_refuses_what_has_no_effect(free, avoidance):
     with pytest.raises(InputError, match="has no effect"):

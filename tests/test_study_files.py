@@ -138,9 +138,10 @@ def test_a_study_is_the_same_from_a_file_from_python_and_saved_again(name, tmp_p
     jsonschema.validate(keys, Study.json_schema())
     saved = Study(**keys).save(tmp_path / "saved.toml")
     jsonschema.validate(tomllib.loads(saved.read_text()), Study.json_schema())
-    expected = wuglab.simulate(name, "prototype", 2)
+    model = "rational(labels=open)" if name == "free-sort" else "prototype"
+    expected = wuglab.simulate(name, model, 2)
     for study in (copy, Study(**keys), saved):
-        pd.testing.assert_frame_equal(wuglab.simulate(study, "prototype", 2), expected)
+        pd.testing.assert_frame_equal(wuglab.simulate(study, model, 2), expected)
 
 
 def test_the_schema_rejects_unknown_keys():
@@ -203,7 +204,8 @@ def test_image_files_and_a_table_of_items(load, tmp_path):
 def test_every_key_is_documented():
     pages = Path(__file__).parents[1] / "docs"
     text = "".join(
-        (pages / f"{name}.md").read_text() for name in ("study-files", "analyses", "stimuli")
+        (pages / f"{name}.md").read_text()
+        for name in ("study-files", "analyses", "stimuli", "boards")
     )
     words, schema = (
         set(re.findall(r"\w+", "".join(re.findall(r"`[^`\n]+`", text)).replace("`", " "))),

@@ -314,6 +314,8 @@ def _space(file: StudyFile) -> Space:
         else:
             raise MistakeError(keys, "give it as [low, high], the lower one first.")
     if len(file.categories) < 2 and not file.cards:
+        if "categories" not in file.model_fields_set:
+            raise MistakeError((), "the key 'categories' is missing. Add it.")
         raise MistakeError(("categories",), "name two or more.")
     with at("features" if len(file.categories) <= limits.CATEGORIES else "categories"):
         return Space(tuple(features), tuple(file.categories), len(file.categories) < 2)
