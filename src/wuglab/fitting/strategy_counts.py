@@ -6,7 +6,7 @@ maximum moves with the simulation's noise. Averages over the posterior do not.
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -150,6 +150,8 @@ def fit_counts(
     """An `avoidance` of None is fitted."""
     free = [name for name, value in model.given.items() if value == FIT]
     coordinates = Coordinates.of(model, free, cells[0].board.space)
+    middling: Any = coordinates.model_at(np.full(len(coordinates), 0.5))
+    middling.check_free_sort()
     if len(coordinates) > MOST_AXES:
         raise InputError(f"At most {MOST_AXES} parameters can be fitted to counts. Fix the others.")
     if avoidance is None and all(len(set(cell.conflicts)) == 1 for cell in cells):

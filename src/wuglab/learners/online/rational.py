@@ -225,7 +225,6 @@ class Rational(CompiledModel, PseudoItems):
         return self.inference == "local_map" or (self.stochastic and self.particles == 1)
 
     def check_free_sort(self) -> None:
-        self.require_values()
         for name in sorted(self.given.keys() & {*RESPONSE_PARAMETERS, "unlabeled"}):
             if name == "determinism" and self.inference == "local_map":
                 raise InputError("rational: determinism has no effect with inference=local_map.")
@@ -236,6 +235,7 @@ class Rational(CompiledModel, PseudoItems):
                     f"rational: {name} has no effect on a free sort, unless each item is placed "
                     "for good as it comes. Add particles=1 or inference=local_map."
                 )
+        self.require_values()
 
     def partitions(self, board: Board, runs: int, seed: int) -> Integers:
         """Each item's cluster, (runs, items), with the items in a new random order each run."""
