@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from wuglab.api.analyses import disagreement as disagreement
     from wuglab.api.analyses import learning_curves as learning_curves
     from wuglab.api.analyze import analyze as analyze
+    from wuglab.api.bots import bots as bots
     from wuglab.api.compare import compare as compare
     from wuglab.api.demo import demo as demo
+    from wuglab.api.export import export as export
     from wuglab.api.free_sorts import consensus as consensus
     from wuglab.api.free_sorts import cooccurrence as cooccurrence
     from wuglab.api.free_sorts import fit_strategies as fit_strategies
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from wuglab.api.predict import predict as predict
     from wuglab.api.preview import preview as preview
     from wuglab.api.replicate import replicate as replicate
+    from wuglab.api.serve import serve as serve
     from wuglab.api.simulate import simulate as simulate
     from wuglab.api.sort import sort as sort
     from wuglab.api.sorts import attribution as attribution
@@ -63,7 +66,7 @@ _HOMES = {
     **dict.fromkeys(("consensus", "cooccurrence", "sort_agreement"), "api.free_sorts"),
     **dict.fromkeys(("strategies", "fit_strategies"), "api.free_sorts"),
     **dict.fromkeys(("attribution", "majority_vote"), "api.sorts"),
-    "sort": "api.sort",
+    **{name: f"api.{name}" for name in ("sort", "serve", "bots", "export")},
     "Sorter": "learners.batch.sorter",
     "AxisRule": "learners.batch.axis",
     "CoTraining": "learners.batch.cotraining",

@@ -24,3 +24,15 @@ GRAPH_EDGES = 20_000_000
 PROPAGATED_ITEMS = 20_000  # propagating 1NN takes time in items squared
 COTRAINING_ITEMS = 100_000  # time grows with the square of this
 FITTED_CARDS = 500_000
+
+# The server's.
+REQUEST_BYTES = 1_000_000
+EVENTS_AT_ONCE = 200
+EXTRA_EVENTS = 50_000  # in a run, beyond one for each step
+TEXT_CHARACTERS = 5000
+SOCKET_BYTES = 1000
+SERVED_CARDS = 200  # on one board
+JOINS = 600, 10  # from one address: at once, and then each second
+REQUESTS = 500, 50  # by one participant
+SIGN_INS = 10, 0.1  # wrong secrets from one address
+BOTS = 10_000

@@ -8,10 +8,9 @@ import pandas as pd
 from wuglab.analysis.board_study import board_models
 from wuglab.analysis.study_findings import study_models
 from wuglab.api.reading import StudyLike
-from wuglab.catalog.built_in import NAMES, built_in_study
+from wuglab.catalog.built_in import NAMES, built_in_study, find_study
 from wuglab.data.writing import check_destination
 from wuglab.design.study import Study
-from wuglab.errors import InputError, suggestion
 
 
 def load_study(study: StudyLike) -> Study:
@@ -22,14 +21,7 @@ def load_study(study: StudyLike) -> Study:
       L-to-R, 20 participants: train 10, test 81
       R-to-L, 20 participants: train 10, test 81
     """
-    if isinstance(study, str) and study in NAMES:
-        study = built_in_study(study)
-    elif not isinstance(study, Study):
-        if not Path(study).is_file():
-            raise InputError(
-                f"There is no study file or built-in study '{study}'. {suggestion(study, NAMES)}"
-            )
-        study = Study.load(study)
+    study = find_study(study)
     (board_models if study.boards else study_models)(study)
     return study
 

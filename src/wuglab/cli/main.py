@@ -10,6 +10,7 @@ import typer
 
 import wuglab
 from wuglab.cli.options import SPEC, Data, Folder, Quiet, Seed, SpaceFrom, Workers, reads_trials
+from wuglab.cli.running import app as running_commands
 from wuglab.cli.studies import app as study_commands
 from wuglab.errors import InputError
 
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 
 app.add_typer(study_commands)
+app.add_typer(running_commands)
 
 
 def _show_version(wanted: bool) -> None:

@@ -20,7 +20,7 @@ Moves = dict[str, Integers]  # by sorter: rows of (card, bin), where UNLABELED i
 def read_moves(
     sources: Sources, boards: list[SortedBoard], **options: Unpack[ReadOptions]
 ) -> dict[str, Moves]:
-    """By condition, for the boards with fixed bins. Other people's moves are passed over."""
+    """By condition, for fixed bins without co-training. Other people's moves are passed over."""
     layout = replace(Layout.of(SORTED_ROLES, **options), where=[])
     rows = Rows(sources, layout)
     columns = sort_columns(rows)
@@ -32,7 +32,7 @@ def read_moves(
         raise InputError(f"{rows.place(np.isnan(order).argmax())} has no move number.")
     conditions = rows.names(columns["condition"])
     found: dict[str, Moves] = {}
-    for each in (each for each in boards if not each.free):
+    for each in (each for each in boards if not each.free and (each.placers < 0).all()):
         categories = [*map(str, each.board.space.categories)]
         piles = rows.names(columns["pile"], valid=categories)
         who, cards = people.among(each.sorters).codes, items.among(each.items).codes

@@ -114,6 +114,12 @@ class Space:
     def middle(self) -> Floats:
         return np.array([feature.middle for feature in self.features])
 
+    def along(self, feature: int, steps: int) -> Floats:
+        """Even steps along one feature, with the others at their middle or first level."""
+        items = np.tile([0.0 if each.levels else each.middle for each in self.features], (steps, 1))
+        items[:, feature] = np.linspace(*self.features[feature][1:3], steps)
+        return items
+
     def encode(self, items: Any) -> Floats:
         """Items as a (trials, features) array: levels become codes, and a missing value NaN."""
         if hasattr(items, "columns") and set(self.names) <= set(items.columns):

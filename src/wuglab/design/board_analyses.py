@@ -9,9 +9,10 @@ from wuglab.data.arrays import Flags, Integers
 from wuglab.data.names import key
 from wuglab.design.boards import BoardPlan
 from wuglab.design.cards import Deck
-from wuglab.design.format import Analysis, Selection
+from wuglab.design.format import Analysis
 from wuglab.design.mistakes import Keys, MistakeError, place_of
 from wuglab.design.naming import check_names
+from wuglab.design.values import Selection
 
 OTHER = "other"
 

@@ -11,11 +11,12 @@ from wuglab.data.arrays import Flags, Floats, Integers
 from wuglab.data.names import key
 from wuglab.data.seeds import derived_seed
 from wuglab.data.space import Space
-from wuglab.design.format import Cards, Selection
+from wuglab.design.format import Cards
 from wuglab.design.items import UNKNOWN, item_set, region_bounds
 from wuglab.design.mistakes import Keys, MistakeError
 from wuglab.design.naming import check_names
 from wuglab.design.truth import Rule
+from wuglab.design.values import Selection
 from wuglab.errors import suggestion
 
 

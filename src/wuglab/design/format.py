@@ -1,43 +1,27 @@
 """The tables and keys of a study file. The docstrings become the JSON Schema's descriptions."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, StrictBool, StrictInt
+from pydantic import BeforeValidator, Field, StrictBool
 
-from wuglab import limits
 from wuglab.data.section import Section
+from wuglab.design.procedure import Procedure
+from wuglab.design.values import (
+    Count,
+    Name,
+    Names,
+    Number,
+    Numbers,
+    Point,
+    Region,
+    Selection,
+    Share,
+    Texts,
+    as_list,
+)
 from wuglab.stimuli.kinds import AnyStimulus
 
 VERSION = 1
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _as_name(value: Any) -> Any:
-    return str(value) if type(value) is int else value
-
-
-Name = Annotated[
-    str, Field(min_length=1), BeforeValidator(_as_name, json_schema_input_type=str | int)
-]
-Number = Annotated[float, Field(strict=True)]
-Share = Annotated[Number, Field(ge=0, le=1)]
-Count = Annotated[StrictInt, Field(ge=1, le=limits.TRIALS_PER_PARTICIPANT)]
-Pair = Annotated[list[Number], Field(min_length=2, max_length=2)]
-Numbers = Annotated[
-    list[Number], BeforeValidator(_as_list, json_schema_input_type=float | list[float])
-]
-Names = Annotated[
-    list[Name], BeforeValidator(_as_list, json_schema_input_type=str | int | list[str | int])
-]
-Point = Annotated[
-    list[Number | str],
-    BeforeValidator(_as_list, json_schema_input_type=float | str | list[float | str]),
-]
-Region = Literal[True] | Pair | dict[str, Pair]
-Selection = dict[str, Pair] | Names  # the cards in a region, or sets and cards by name
 
 
 class Levels(Section):
@@ -74,7 +58,7 @@ class Source(Section):
     where: dict[str, Names] | None = None
     """Which rows of the table, as {column = value}."""
     count: (
-        Annotated[list[Count], BeforeValidator(_as_list, json_schema_input_type=int | list[int])]
+        Annotated[list[Count], BeforeValidator(as_list, json_schema_input_type=int | list[int])]
         | None
     ) = None
     """How many to draw, or a grid's steps along each feature."""
@@ -110,7 +94,7 @@ class Phase(Section):
         Annotated[
             list[Items],
             Field(min_length=1),
-            BeforeValidator(_as_list, json_schema_input_type=Items | list[Items]),
+            BeforeValidator(as_list, json_schema_input_type=Items | list[Items]),
         ]
         | None
     ) = None
@@ -136,6 +120,10 @@ class Phase(Section):
     """What a slider asks for."""
     categories: Names | None = None
     """Those that a slider asks about: two for a boundary. By default all."""
+    instructions: Texts = []  # noqa: RUF012
+    """Pages of Markdown that people read before this phase."""
+    practice: StrictBool = False
+    """Only people do it. Models and analyses never see it."""
 
 
 class Cards(Source):
@@ -189,6 +177,8 @@ class Condition(Section):
     """Keys that differ from the study's board."""
     stimulus: AnyStimulus | None = None
     """In place of the study's."""
+    procedure: Procedure | None = None
+    """Keys that differ from the study's procedure."""
 
 
 class Truth(Section):

@@ -74,7 +74,7 @@ def plan_phase(
 
     phase = base.model_copy(update={key: getattr(changes, key) for key in changed})
     # A condition that changes the task leaves behind the keys that only the old task had.
-    stray = phase.model_fields_set - _KEYS_OF_TASK[phase.task]
+    stray = phase.model_fields_set - _KEYS_OF_TASK[phase.task] - {"instructions", "practice"}
     for key in sorted(stray & changed if "task" in changed else stray):
         raise MistakeError(keys(key), f"it has no effect in a {phase.task} phase. Leave it out.")
     if "order" in changed and "towards" not in changed and phase.order != "converging":

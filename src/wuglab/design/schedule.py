@@ -27,9 +27,12 @@ class Schedule(NamedTuple):
     task: Any  # a place in TASKS
 
 
-def realise(study: Study, condition: str, seed: int, people: int = 1) -> Schedule:
+def realise(
+    study: Study, condition: str, seed: int, people: int = 1, practice: bool = False
+) -> Schedule:
     """The first people's trials are the same however many follow."""
-    parts = [_phase(study, condition, plan, seed, people) for plan in study.plans[condition]]
+    plans = (study.plans_with_practice if practice else study.plans)[condition]
+    parts = [_phase(study, condition, plan, seed, people) for plan in plans]
     return Schedule(*(_joined(arrays, people) for arrays in zip(*parts, strict=True)))
 
 

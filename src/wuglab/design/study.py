@@ -28,22 +28,23 @@ from wuglab.design.format import (
     BoardKeys,
     Cards,
     Condition,
-    Count,
     Levels,
-    Name,
-    Pair,
     Phase,
     Truth,
 )
 from wuglab.design.mistakes import MistakeError, at, first_mistake, in_file, place_of
 from wuglab.design.naming import check_names
 from wuglab.design.plans import Plan, plan_phase
+from wuglab.design.procedure import Procedure, Recruitment
+from wuglab.design.procedure_checks import check_recruitment, plan_procedure
 from wuglab.design.truth import rule_of
+from wuglab.design.values import Count, Name, Pair
 from wuglab.errors import InputError
 from wuglab.stimuli.base import Stimulus
 from wuglab.stimuli.kinds import AnyStimulus
 
 _OTHER_COLUMNS = ("block", "rt_ms", "model", "run", "space", "file", "category")
+_EXPORTED = ("input", "after_reload", "answered_at", "run_status", "partner", "board_finished")
 
 
 class StudyFile(Section):
@@ -71,6 +72,8 @@ class StudyFile(Section):
     conditions: dict[str, Condition] = {}  # noqa: RUF012
     analyses: list[Analysis] | None = None
     """By default, those that suit the design."""
+    procedure: Procedure | None = None
+    recruitment: Recruitment | None = None
 
 
 class Study:
@@ -134,6 +137,7 @@ class Study:
         check_names(self.file.phases, ("phases",))
         self.targets = {n: c.participants or self.file.participants for n, c in conditions.items()}
         self.plans: dict[str, list[Plan]] = {name: [] for name in conditions}
+        self.plans_with_practice = self.plans
         self.boards: dict[str, BoardPlan] = {}
         deck = self._take_boards(conditions) if self.file.cards else None
         if deck is None:
@@ -146,6 +150,13 @@ class Study:
         self.analyses = checked_analyses(
             self.file.analyses, self.plans, self.boards, deck, self.space
         )
+        base, count = self.file.procedure or Procedure(), len(self.space.categories)
+        self.procedures = {
+            name: plan_procedure(base, name, each.procedure or Procedure(), self.boards, count)
+            for name, each in conditions.items()
+        }
+        self.recruitment = self.file.recruitment or Recruitment()
+        check_recruitment(self.recruitment)
 
     def _take_phases(self, conditions: dict[str, Condition]) -> None:
         boards = [("conditions", n, "board") for n, each in conditions.items() if each.board]
@@ -153,8 +164,9 @@ class Study:
             raise MistakeError(keys, "a board needs cards. Add a table such as [cards.first].")
         if not self.file.phases:
             raise MistakeError((), "add a phase, such as [phases.train], or cards for a board.")
-        self.plans = {name: self._plans(name, each) for name, each in conditions.items()}
-        used = {plan.name for plans in self.plans.values() for plan in plans}
+        self.plans_with_practice = every = {n: self._plans(n, c) for n, c in conditions.items()}
+        self.plans = {name: [p for p in every[name] if not p.phase.practice] for name in every}
+        used = {plan.name for plans in every.values() for plan in plans}
         for phase in self.file.phases.keys() - used:
             raise MistakeError(
                 ("phases", phase), "no condition's sequence has it. Add it, or remove it."
@@ -195,7 +207,7 @@ class Study:
         if sum(plan.length for plan in plans) > limits.TRIALS_PER_PARTICIPANT:
             problem = f"a participant would have over {limits.TRIALS_PER_PARTICIPANT:,} trials."
             raise MistakeError(max(plans, key=lambda plan: plan.length).keys("items"), problem)
-        if not any(plan.sets for plan in plans):
+        if not any(plan.sets and not plan.phase.practice for plan in plans):
             raise MistakeError(keys if condition.sequence else ("phases",), "no phase has items.")
         return plans
 
@@ -206,7 +218,7 @@ class Study:
                 if given is not None:
                     given.check(self.space, self.folder)
         for name, stimulus in self.stimuli.items():
-            for plan in self.plans[name]:
+            for plan in self.plans_with_practice[name]:
                 self._require_showable(stimulus, plan)
             if board := self.boards.get(name):
                 with at(*(("conditions", name) if self.file.conditions else ("cards",))):
@@ -242,7 +254,8 @@ class Study:
     @property
     def files(self) -> list[str]:
         """The study file and the tables that it names, which no output may replace."""
-        specs = (spec for plans in self.plans.values() for plan in plans for spec, _ in plan.sets)
+        plans = (plan for own in self.plans_with_practice.values() for plan in own)
+        specs = (spec for plan in plans for spec, _ in plan.sets)
         parts = (*self.stimuli.values(), *self.file.cards.values(), *specs)
         tables = (getattr(part, "table", None) for part in parts)
         return [str(self.source), *(str(self.folder / table) for table in tables if table)]
@@ -300,7 +313,7 @@ def _space(file: StudyFile) -> Space:
     check_names(file.features, ("features",))
     features, taken = (
         [],
-        (*ROLES, *_OTHER_COLUMNS, *((*SORTED_ROLES, "view") if file.cards else ())),
+        (*ROLES, *_OTHER_COLUMNS, *_EXPORTED, *((*SORTED_ROLES, "view") if file.cards else ())),
     )
     for name, given in file.features.items():
         keys = ("features", name)

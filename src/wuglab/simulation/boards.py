@@ -40,7 +40,11 @@ def sorter_for(model: Model | Sorter, plan: BoardPlan | None = None) -> Sorter:
     """The model at a board with fixed bins. Under co-training, each partner is such a model."""
     if plan is None or not plan.co_training:
         return InTurn.of(model) if isinstance(model, Model) else model
-    policy: dict[str, Any] = {"views": tuple(map(tuple, plan.views)), "speed": plan.keys.speed}
+    return partner_model(model, plan.views, plan.keys.speed)
+
+
+def partner_model(model: Model | Sorter, views: list[list[str]], speed: int) -> CoTraining:
+    policy: dict[str, Any] = {"views": tuple(map(tuple, views)), "speed": speed}
     if isinstance(model, CoTraining):
         for name in (
             name for name in policy if model.given.get(name, policy[name]) != policy[name]

@@ -108,7 +108,7 @@ class _Run:
         taught = np.cumsum(task[0] != _SLIDER)
         readings = list(dict.fromkeys((taught[span.start], plan.feature) for plan, span in judged))
         places = np.repeat([place for place, _ in readings], sliders.PROBES)
-        probes = np.vstack([sliders.probes(space, feature) for _, feature in readings])
+        probes = np.vstack([space.along(feature, sliders.PROBES) for _, feature in readings])
         real = task[0] != _SLIDER
         items = np.insert(items[:, real], places, probes, axis=1)
         labels = np.insert(labels[:, real], places, FROZEN, axis=1)
@@ -123,13 +123,10 @@ class _Run:
             columns = np.flatnonzero(is_probe).reshape(-1, sliders.PROBES)
             columns = columns[readings.index((taught[span.start], plan.feature))]
             x, choice = items[0, columns, plan.feature], predicted[:, columns]
-            if plan.phase.judge == "boundary":
-                lead = choice[..., plan.asked[1]] - choice[..., plan.asked[0]]
-                values[:, span.start] = sliders.central_crossing(x, lead)
-            elif plan.phase.judge == "typical":
-                for column, category in enumerate(plan.asked, span.start):
-                    held = (choice[..., category] - self.model.lapse / choice.shape[2]).clip(1e-300)
-                    values[:, column] = sliders.mode(x, densities[:, columns] + np.log(held))
+            judge, read = plan.phase.judge or "", (x, choice, densities[:, columns])
+            questions = [plan.asked] if judge == "boundary" else [[one] for one in plan.asked]
+            for column, asked in enumerate(questions, span.start):
+                values[:, column] = sliders.setting(judge, asked, *read, self.model.lapse)
         return probabilities, values
 
     def _run(self, items: Floats, labels: Integers, densities: Floats) -> Floats:

@@ -1,18 +1,24 @@
 """Where a model would set a slider."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from wuglab.data.arrays import Floats
-from wuglab.data.space import Space
 
 PROBES = 81
 
 
-def probes(space: Space, feature: int) -> Floats:
-    """Even steps along the slider's feature, with the others at their middle or first level."""
-    items = np.tile([0.0 if each.levels else each.middle for each in space.features], (PROBES, 1))
-    items[:, feature] = np.linspace(*space.features[feature][1:3], PROBES)
-    return items
+def setting(
+    judge: str, asked: Sequence[int], x: Floats, choice: Floats, densities: Floats, lapse: float
+) -> Floats:
+    """For each person, from (people, probes, categories) choices and log densities at x."""
+    if judge == "boundary":
+        return central_crossing(x, choice[..., asked[1]] - choice[..., asked[0]])
+    if judge == "typical":
+        held = (choice[..., asked[0]] - lapse / choice.shape[2]).clip(1e-300)
+        return mode(x, densities + np.log(held))
+    return np.full(len(choice), np.nan)
 
 
 def central_crossing(x: Floats, lead: Floats) -> Floats:

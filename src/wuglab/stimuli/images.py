@@ -51,6 +51,10 @@ class Images(Stimulus):
             pictures[row].paste(image, ((width - image.width) // 2, (height - image.height) // 2))
         return [pictures[row] for row in rows]
 
+    def listed(self, space: Space, folder: Path) -> Floats:
+        """Every item that has a picture."""
+        return read_feature_table(inside(folder, self.table), space)[0]
+
     def _canvas(self, listing: _Listing) -> tuple[int, int]:
         width, height = map(max, zip(*(measure(*file) for file in listing.files), strict=True))
         if width * height * len(listing.files) > limits.IMAGE_PIXELS:

@@ -1,0 +1,1 @@
+"""Model-driven participants, who use the same protocol as a browser."""

@@ -1,0 +1,1 @@
+"""Running a study with people. It starts without Numba."""

@@ -1,0 +1,83 @@
+"""A version of a study: everything that shapes what participants see."""
+
+import hashlib
+import io
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from wuglab.data.space import Feature, Space
+from wuglab.design.study import Study
+from wuglab.server.script import Script, script_of
+from wuglab.stimuli.images import Images
+
+_UNSEEN = {"title", "description", "participants", "analyses", "recruitment"}
+
+
+@dataclass(frozen=True)
+class Version:
+    number: int
+    design: dict[str, Any]  # `space`, `scripts` by condition, and the study's `keys` and `title`
+
+    @cached_property
+    def space(self) -> Space:
+        return space_of(self.design["features"], self.design["categories"])
+
+    @property
+    def scripts(self) -> dict[str, Script]:
+        return self.design["scripts"]
+
+
+def space_of(features: list[Any], categories: list[str]) -> Space:
+    own = tuple(Feature(name, low, high, tuple(levels)) for name, low, high, levels in features)
+    return Space(own, tuple(categories), len(categories) < 2)
+
+
+def design_of(study: Study) -> dict[str, Any]:
+    design = {
+        "features": study.space.features,
+        "categories": study.space.categories,
+        "scripts": {name: script_of(study, name) for name in study.targets},
+    }
+    return json.loads(json.dumps(design))
+
+
+def about(study: Study) -> dict[str, Any]:
+    """What may change within a version. Completion codes stay out of the database."""
+    keys = {name: value for name, value in study.keys.items() if name != "recruitment"}
+    return {"title": study.title, "keys": keys}
+
+
+def own_pictures(study: Study) -> dict[str, bytes]:
+    """A study's image files, to be kept with the version. They may change on disk."""
+    pictures = {}
+    for stimulus in {each for each in study.stimuli.values() if isinstance(each, Images)}:
+        items = stimulus.listed(study.space, study.folder)
+        drawn = stimulus.draw(items, study.space, study.folder)
+        for item, picture in zip(items.tolist(), drawn, strict=True):
+            pictures[json.dumps([stimulus.table, item])] = png(picture)
+    return pictures
+
+
+def png(picture: Image.Image) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, "png", compress_level=3)
+    return file.getvalue()
+
+
+def digest_of(study: Study, pictures: dict[str, bytes]) -> str:
+    """Targets, analyses and recruitment can change without making a new version."""
+    keys = {name: value for name, value in study.keys.items() if name not in _UNSEEN}
+    for condition in keys.get("conditions", {}).values():
+        condition.pop("participants", None)
+    digest = hashlib.sha256(json.dumps(keys).encode())
+    for table in sorted(set(study.files[1:])):
+        digest.update(Path(table).read_bytes())
+    for name in sorted(pictures):
+        # Of the pixels, since another release of a library may compress them differently.
+        digest.update(Image.open(io.BytesIO(pictures[name])).tobytes())
+    return digest.hexdigest()
