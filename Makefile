@@ -8,7 +8,8 @@ demo: $(VENV)/installed
 	$(BIN)/wuglab demo --out demo
 
 test: $(VENV)/installed
-	$(BIN)/pytest
+	command -v chromium || command -v google-chrome || $(BIN)/playwright install chromium
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -20,7 +21,7 @@ bench: $(VENV)/installed
 	$(BIN)/python benchmarks/learners.py
 	$(BIN)/python benchmarks/studies.py
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/installed: pyproject.toml browser/package-lock.json
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --editable ".[dev]"
 	touch $@

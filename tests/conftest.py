@@ -1,5 +1,7 @@
 import json
 import os
+import secrets
+import shutil
 import sys
 from pathlib import Path
 
@@ -45,3 +47,30 @@ def command(capsys, monkeypatch):
         return stopped.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def db(request, tmp_path):
+    """The address of an empty database of each kind."""
+    if request.param == "sqlite":
+        yield tmp_path / "study.db"
+        return
+    import psycopg
+
+    server, name = os.environ.get("WUGLAB_TEST_POSTGRES"), f"test_{secrets.token_hex(6)}"
+    if not server:
+        missing = pytest.fail if os.environ.get("WUGLAB_REQUIRE_POSTGRES") else pytest.skip
+        missing("set WUGLAB_TEST_POSTGRES to a PostgreSQL URL")
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield f"{server.rpartition('/')[0]}/{name}"
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        found = shutil.which("chromium") or shutil.which("google-chrome")
+        yield playwright.chromium.launch(executable_path=found)

@@ -80,7 +80,8 @@ MEANINGS = {
     "correct": "Whether a quiz answer was right",
     "practice": "Whether the trial is practice",
     "slider_start": "Where the slider began, in the feature's units",
-    "event": "screen, resume, blur, focus, resize, fullscreen, pick, interrupted, unsent, error or refused",
+    "event": "screen, resume, blur, focus, resize, fullscreen, pick, interrupted, unsent, error "
+    "or refused",
     "detail": "What the browser knew about it",
     "time": "When it happened, in UTC",
     "run_status": "complete, unfinished, excluded, model-partner, or another exit",
