@@ -18,7 +18,9 @@ def test_sigkill_under_load_loses_and_doubles_nothing(db, tmp_path):
     study = short_study(truth={"boundary": 5}, phases={"all": phase}, conditions={"a": {}, "b": {}})
     rng = random.Random(0)
     with Process(study, db, tmp_path) as server, ThreadPoolExecutor(1) as thread:
-        sending = thread.submit(wuglab.bots, server.url, 40, "prototype(lapse=0.5)", refresh=0.01)
+        sending = thread.submit(
+            wuglab.bots, server.url, 40, "prototype(lapse=0.5)", pace=0.02, refresh=0.01
+        )
 
         def progress():
             return request(server.url, "dashboard/view?pool=bots", token=SECRET)[1].count(

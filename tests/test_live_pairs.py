@@ -323,9 +323,9 @@ def test_two_browsers_finish_the_diamond_and_see_only_their_own_view(chromium, t
     with Process(study, tmp_path / "s.db", tmp_path) as server:
         people, replies = [], [[], []]
         for number in range(2):
-            people.append(person := Person(chromium, server.url, touch=bool(number)))
+            people.append(person := Person(chromium, "about:blank", touch=bool(number)))
             person.context.on("response", replies[number].append)
-            person.page.reload()
+            person.page.goto(server.url)
             person.read("Welcome", "I agree")
             person.read("two kinds of card")
             person.read("You and a partner")

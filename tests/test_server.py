@@ -1,5 +1,6 @@
 """Each way in which labs have lost data or money, and bad input, on both databases."""
 
+import copy
 import json
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import pytest
 import sqlalchemy
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from serving import CODE, ENVIRONMENT, SECRET, Client, example, request, short_study
 
@@ -17,6 +20,7 @@ import wuglab
 from wuglab import InputError, limits
 from wuglab.server import tables
 from wuglab.server.database import open_database, url_of
+from wuglab.server.messages import Event, Join, Refusal
 from wuglab.server.store import Store
 
 TWO = {"conditions": {"a": {}, "b": {}}}
@@ -94,7 +98,7 @@ def test_a_criterion_on_hidden_answers_is_judged_by_the_server(serve, export):
 def test_bad_events_are_refused_and_change_nothing(serve, export):
     client = Client(serve()).join().advance(3)
     good = client.event(choice=1, rt_ms=5)
-    after = good | {"seq": good["seq"] + 1, "step": good["step"] + 1}
+    after = good | {"seq": good["seq"] + 1, "step": good["step"] + 1, "choice": 0}
     cases = [
         (422, b"{"),
         (422, b"\xff"),
@@ -228,7 +232,7 @@ def test_a_version_keeps_its_own_image_files(serve, tmp_path):
 
 
 def test_nothing_is_acknowledged_while_the_database_fails(serve, export, monkeypatch):
-    client, commit = Client(serve()).join().advance(3), Store.commit
+    client, commit = Client(serve()).join().advance(2), Store.commit
 
     def fail(store, changes, after):
         if after:
@@ -243,7 +247,7 @@ def test_nothing_is_acknowledged_while_the_database_fails(serve, export, monkeyp
         assert client.ask("events", {"events": [event]})[0] == (409 if after else 200)
         client.join()
     client.advance()
-    assert export().table("trials")["response"].tolist() == ["dax", "wug", "dax", "dax"]
+    assert export().table("trials")["response"].tolist() == ["wug", "wug", "dax", "dax"]
     assert export().table("participants")["exit"].tolist() == ["complete"]
 
 
@@ -419,3 +423,45 @@ def test_the_server_starts_on_loopback_without_numba(tmp_path):
     )
     output = subprocess.check_output([sys.executable, "-c", code, tmp_path / "s.db"], text=True)
     assert output.split() == ["//127.0.0.1", "24", "False"]
+
+
+SMALL = st.none() | st.integers(0, 3)
+EVENTS = st.fixed_dictionaries(
+    {"kind": st.sampled_from(["answer"] * 6 + ["move"] * 3 + ["log"])},
+    optional={
+        **dict.fromkeys(("choice", "card", "pile", "rt_ms"), SMALL),
+        "answers": st.lists(SMALL | st.text(max_size=3), max_size=2),
+        "what": st.sampled_from(["resume", "error"]),
+    },
+)
+
+
+@given(st.sampled_from(["with-people", "two-chains"]), st.lists(EVENTS, min_size=60, max_size=60))
+def test_any_event_is_stored_or_refused_and_replays_to_the_same_place(
+    tmp_path_factory, name, events
+):
+    db = tmp_path_factory.mktemp("events") / "s.db"
+    store = Store(example(name, recruitment=None), db)
+    lab = store.load(0)
+    run = lab.join(0, Join(token="t" * 22, visitor="v" * 22))
+    # Good answers in between carry it on through the study.
+    fillers = [{"choice": 0, "rt_ms": 1}, {"answers": [1]}, {}]
+    for given_event in events:
+        for fields in (given_event, *({"kind": "answer", **each} for each in fillers)):
+            before = copy.deepcopy(run.progress)
+            event = Event(seq=before.stored + 1, at=0, step=before.step, **fields)
+            try:
+                lab.record(0, run, [event])
+                break
+            except Refusal:
+                assert run.progress == before
+    store.commit(lab.take_changes())
+    again = store.load(0).runs[1]
+    store.close()
+    assert (again.exit, again.progress.stored, again.tally) == (
+        run.exit,
+        run.progress.stored,
+        run.tally,
+    )
+    assert run.exit or again.progress == run.progress
+    assert wuglab.export(db, db.parent / "out").counts["runs"].tolist() == [1]

@@ -43,6 +43,7 @@ class Bot:
     leaves: bool
     name: str = ""
     outcome: str = ""
+    pair: int | None = None
     # Each is added once it is acknowledged.
     responses: list[str | None] = field(default_factory=list)
     rounds: list[tuple[int, float, float]] = field(default_factory=list)  # moved, and saw it end
@@ -144,7 +145,7 @@ class Bot:
             if message.type != aiohttp.WSMsgType.TEXT:
                 break
             status, self.heard = from_json(message.data), time.monotonic()
-            stage = status["stage"]
+            stage, self.pair = status["stage"], status.get("pair", self.pair)
             if self.moved and status.get("round", 0) > self.moved[0]:
                 self.rounds.append((*self.moved, time.perf_counter()))
                 self.moved = None

@@ -17,7 +17,7 @@ from wuglab.server.assignment import least_filled, least_used
 from wuglab.server.deals import arrangements, deal
 from wuglab.server.messages import Event, Join, Refusal
 from wuglab.server.pairing import Pairing
-from wuglab.server.progress import piles_by_card
+from wuglab.server.progress import Progress, piles_by_card
 from wuglab.server.recruiters import Recruiter
 from wuglab.server.runs import BOTS, PEOPLE, PILOTS, Changes, Run
 from wuglab.server.versions import Version
@@ -116,7 +116,7 @@ class Lab:
             raise Refusal(409, "replayed", message, stored=before.stored)
         if before.stored + len(events) > len(script["steps"]) + limits.EXTRA_EVENTS:
             raise Refusal(413, "too-many", "This run has too many events.")
-        acts = [event for event in events if event.kind != "log"]
+        acts = [event for event in events if event.kind in ("answer", "move")]
         if events and run.exit in ("no-consent", "wrong-device", "study-full"):
             raise Refusal(409, "ended", "Nothing is kept about someone who has not joined.")
         if acts and run.deal is None:
@@ -136,9 +136,10 @@ class Lab:
         if after.exit and (after.exit != before.exit or events):
             self.end(now, run, after.exit)
 
-    def count(self, run: Run, before: Any, events: Iterable[Event]) -> None:
+    def count(self, run: Run, before: Progress, events: Iterable[Event]) -> None:
         """Adds valid events to the run's tally."""
-        piles, place = before.piles.copy(), run.script["task"][0]
+        piles: dict[Any, Any] = before.piles.copy()
+        place = run.script["task"][0]
         for event in events:
             tally.count_event(run, event)
             if event.step == place and "board" in (step := run.script["steps"][place]):

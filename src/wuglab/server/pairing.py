@@ -230,6 +230,7 @@ class Pairing:
         last = [p for p in state.placements[-2 * state.speed :] if p.round == state.round - 1]
         return {
             "stage": "finished" if state.finished else "playing",
+            "pair": run.pair,
             "round": state.round,
             "owed": state.owed(run.side),
             "piles": [piles[card] for card in cards],

@@ -57,12 +57,12 @@ class Progress:
             if event.what == "resume":
                 self._mind_the_gap(event, script)
             return
+        if event.kind == "withdraw":  # even if some other exit got there first
+            self.exit = "withdrawn"
+            return
         # What someone did offline after too long a pause is still kept.
         if self.exit not in (None, "timed-out") or self.step == len(script["steps"]):
             raise Refusal(409, "ended", "This run has ended.")
-        if event.kind == "withdraw":
-            self.exit = "withdrawn"
-            return
         if event.step != self.step:
             raise Refusal(409, "out-of-order", f"Event {event.seq} is not for step {self.step}.")
         self._mind_the_gap(event, script)

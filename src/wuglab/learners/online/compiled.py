@@ -107,7 +107,14 @@ class CompiledModel(Model):
         memory = self.step(state, x, UNLABELED if label is None else int(label))[0]
         return state._replace(memory=memory)
 
-    def step(self, state: State, x: Floats, label: int) -> tuple[Any, Floats]:
+    def log_density(self, state: State, x: Floats) -> float:
+        density = np.empty(1)
+        self.step(state, x, FROZEN, density)
+        return float(density[0])
+
+    def step(
+        self, state: State, x: Floats, label: int, density: Floats = UNWANTED
+    ) -> tuple[Any, Floats]:
         """One trial, on a copy of the memory."""
         item = np.array(x, dtype=np.float64).reshape(1, -1)
         if item.size != len(state.space.features):
@@ -117,7 +124,7 @@ class CompiledModel(Model):
             part.copy() if isinstance(part, np.ndarray) else part for part in state.memory
         )
         sequence = Sequences(state.space, item, np.array([label]), np.array([0, 1]))
-        return self.drive_over(memory, sequence, np.array([_KEEP_STATE]))
+        return self.drive_over(memory, sequence, np.array([_KEEP_STATE]), density)
 
     def beliefs(
         self, sequences: Sequences, seeds: Integers, densities: Floats = UNWANTED

@@ -37,7 +37,7 @@ export class Piles extends Cards {
   #scattered(card) {
     const columns = Math.ceil(Math.sqrt(1.8 * this.cards.length));
     const rows = Math.ceil(this.cards.length / columns);
-    const nudge = (step) => 0.5 + 0.3 * ((((card + 1) * step) % 1) - 0.5);
+    const nudge = (step) => 0.5 + 0.2 * ((((card + 1) * step) % 1) - 0.5);
     const shares = [(card % columns) + nudge(0.755), Math.floor(card / columns) + nudge(0.57)];
     return [0.1 + (0.8 * shares[0]) / columns, 0.05 + (0.9 * shares[1]) / rows];
   }
