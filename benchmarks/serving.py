@@ -77,7 +77,7 @@ async def submit_pages(url: str) -> tuple[float, list[float]]:
         wanted = {"session_config_name": "trials", "num_participants": CLIENTS}
         made = await (await client.post(f"{url}/api/sessions", json=wanted)).json()
         listed = await client.post(f"{url}/api/get_session/{made['code']}", json={})
-        codes = [each["code"] for each in (await listed.json())["participants"]]
+        codes = [each["code"] for each in (await listed.json(content_type=None))["participants"]]
         pages = [(await client.get(f"{url}/InitializeParticipant/{code}")).url for code in codes]
 
         async def take_part(page: Any) -> None:

@@ -15,6 +15,7 @@ from wuglab.data.arrays import Floats
 from wuglab.data.space import Space
 from wuglab.server.runs import Run
 from wuglab.server.versions import png
+from wuglab.stimuli.drawn import Drawn
 from wuglab.stimuli.kinds import AnyStimulus
 
 AT_ONCE = 25
@@ -33,7 +34,8 @@ class Pictures:
             tree, files = self._listing(run.version.number, stimulus["table"], space)
             found = [files[row] for row in tree.query(items / space.span)[1]]
         else:
-            found = [_drawn(json.dumps(stimulus), space, tuple(item)) for item in items.tolist()]
+            kind = _stimulus(json.dumps(stimulus))
+            found = [_drawn(kind, tuple(look.items())) for look in kind.looks(items, space, Path())]
         return [f"data:image/png;base64,{base64.b64encode(each).decode()}" for each in found]
 
     def _listed(self, version: int, table: str, space: Space) -> tuple[Any, list[bytes]]:
@@ -43,8 +45,8 @@ class Pictures:
 
 
 @lru_cache(_KEPT)
-def _drawn(stimulus: str, space: Space, item: tuple[float, ...]) -> bytes:
-    return png(_stimulus(stimulus).draw(np.array([item]), space, Path())[0])
+def _drawn(stimulus: Drawn, look: tuple[tuple[str, float], ...]) -> bytes:
+    return png(stimulus.picture(dict(look)))
 
 
 @cache

@@ -36,6 +36,7 @@ class Drawn(Stimulus):
     """A kind declares a `Dimension` field for each dimension, their `bounds`, and `picture`."""
 
     bounds_depend_on: ClassVar[str] = ""  # the keys to change for more room
+    decimals: ClassVar[dict[str, int]] = {}  # where finer steps would not show
 
     size: Size = 256
     """The picture's width and height, in pixels."""
@@ -76,11 +77,12 @@ class Drawn(Stimulus):
                     )
 
     def draw(self, items: Floats, space: Space, folder: Path) -> list[Image.Image]:
+        return [self.picture(look) for look in self.looks(items, space, folder)]
+
+    def looks(self, items: Floats, space: Space, folder: Path) -> list[Look]:
         columns = self._columns(items, space, folder)
-        return [
-            self.picture({name: float(column[row]) for name, column in columns.items()})
-            for row in range(len(items))
-        ]
+        rows = range(len(items))
+        return [{name: float(column[row]) for name, column in columns.items()} for row in rows]
 
     def require_showable(self, items: Floats, space: Space, folder: Path) -> None:
         self._columns(items, space, folder)
@@ -113,7 +115,7 @@ class Drawn(Stimulus):
             start, end = getattr(self, name)
             values = start + (end - start) * (given - feature.low) / feature.span
             # Rounding error must not push an end out of bounds, or a whole pixel off the grid.
-            values = values.round(9)
+            values = values.round(self.decimals.get(name, 9))
             least, most = bounds[name]
             # Clipping would show one picture for items that the models tell apart.
             beyond = ~((values >= least - 1e-9) & (values <= most + 1e-9))

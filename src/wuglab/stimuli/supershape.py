@@ -2,7 +2,7 @@
 
 from colorsys import hsv_to_rgb
 from functools import cache
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from PIL import Image
@@ -17,6 +17,9 @@ _POSITIONS = np.linspace(0, 1, 17)
 
 class Supershape(Drawn):
     """A shaded solid on white."""
+
+    # It is slow to draw, so participants with items of their own should share pictures.
+    decimals: ClassVar[dict[str, int]] = {"shape": 3}
 
     kind: Literal["supershape"] = "supershape"
     """A three-dimensional superformula shape."""
