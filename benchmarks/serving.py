@@ -129,9 +129,8 @@ def measure(name: str, db: str, theirs: float) -> None:
 
     crowd, _ = crowd_at("category-shift", db, CLIENTS)
     rate = len(waits(crowd)) / crowd.seconds
-    print(
-        f"| {name} | {CLIENTS} clients | {rate:,.0f} a second, {rate / theirs:.0f}x | {p95(waits(crowd))} | |"
-    )
+    saves = f"{rate:,.0f} a second, {rate / theirs:.0f}x"
+    print(f"| {name} | {CLIENTS} clients | {saves} | {p95(waits(crowd))} | |")
     crowd, memory = crowd_at("test-item-order", db, 1000, pace=1)
     print(f"| {name} | 1,000 at one trial a second | | {p95(waits(crowd))} | {memory:.0f} MB |")
     keys = wuglab.load_study("co-training").keys

@@ -155,7 +155,8 @@ def test_trials_across_a_reload_a_spell_offline_and_a_restart(chromium, tmp_path
 def all_in_view(person):
     person.centre(".table")
     boxes = person.page.locator(".card").evaluate_all(
-        "all => all.map(c => c.getBoundingClientRect()).map(b => [b.left, b.top, b.right, b.bottom])"
+        "all => all.map(c => c.getBoundingClientRect())"
+        ".map(b => [b.left, b.top, b.right, b.bottom])"
     )
     low, high = np.array(boxes)[:, :2], np.array(boxes)[:, 2:]
     overlaps = ((low[:, None] < high) & (high[:, None] > low)).all(axis=2).sum() - len(boxes)
@@ -258,9 +259,7 @@ def test_free_sorting_and_its_screening(chromium, tmp_path, touch):
             if touch:
                 person.press("Pile 1" if card else "New pile")
             else:
-                page.keyboard.press(
-                    "1" if b"v" in shape.partition("<path".encode())[2][:30] else "2"
-                )
+                page.keyboard.press("1" if b"v" in shape.partition(b"<path")[2][:30] else "2")
             person.centre(".table")
         person.look("shapes")
         person.press("Done")
@@ -354,8 +353,8 @@ def test_a_response_is_timed_from_its_picture_and_the_next_needs_no_network(chro
         page.evaluate(
             """() => {
               window.times = [];
-              const shown = () => document.querySelector("[data-open]") && times.push(performance.now());
-              new MutationObserver(shown).observe(stage, {subtree: true, attributeFilter: ["data-open"]});
+              const watcher = new MutationObserver(() => times.push(performance.now()));
+              watcher.observe(stage, {subtree: true, attributeFilter: ["data-open"]});
               addEventListener("keydown", (event) => times.push(event.timeStamp));
             }"""
         )

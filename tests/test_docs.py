@@ -65,7 +65,8 @@ def test_the_how_to_for_a_board(command):
     assert "harmonic predicts held-out simulated participants best" in results[-1][1]
 
 
-def test_the_model_shown_is_the_model_tested():
+def test_the_examples_shown_are_those_tested():
+    assert blocks("running", "toml") == [(EXAMPLES / "with-people.toml").read_text()]
     assert blocks("own-model", "python") == [(EXAMPLES / "drifting.py").read_text()]
 
 
