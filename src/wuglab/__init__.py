@@ -25,8 +25,11 @@ if TYPE_CHECKING:
     from wuglab.api.free_sorts import sort_agreement as sort_agreement
     from wuglab.api.free_sorts import strategies as strategies
     from wuglab.api.models import models as models
+    from wuglab.api.optimize import optimize as optimize
     from wuglab.api.predict import predict as predict
     from wuglab.api.preview import preview as preview
+    from wuglab.api.recover import power as power
+    from wuglab.api.recover import recover as recover
     from wuglab.api.replicate import replicate as replicate
     from wuglab.api.serve import serve as serve
     from wuglab.api.simulate import simulate as simulate
@@ -66,7 +69,8 @@ _HOMES = {
     **dict.fromkeys(("consensus", "cooccurrence", "sort_agreement"), "api.free_sorts"),
     **dict.fromkeys(("strategies", "fit_strategies"), "api.free_sorts"),
     **dict.fromkeys(("attribution", "majority_vote"), "api.sorts"),
-    **{name: f"api.{name}" for name in ("sort", "serve", "bots", "export")},
+    **{name: f"api.{name}" for name in ("sort", "serve", "bots", "export", "optimize")},
+    **dict.fromkeys(("recover", "power"), "api.recover"),
     "Sorter": "learners.batch.sorter",
     "AxisRule": "learners.batch.axis",
     "CoTraining": "learners.batch.cotraining",

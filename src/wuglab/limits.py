@@ -24,6 +24,11 @@ GRAPH_EDGES = 20_000_000
 PROPAGATED_ITEMS = 20_000  # propagating 1NN takes time in items squared
 COTRAINING_ITEMS = 100_000  # time grows with the square of this
 FITTED_CARDS = 500_000
+ADAPTIVE_TRIALS = 1000
+ADAPTIVE_ITEMS = 100
+DESIGNS = 1_000_000  # tried by one optimize
+VARIED = 200  # numbers in a design
+REHEARSALS = 100_000  # simulated studies in one recover or power
 
 # The server's.
 REQUEST_BYTES = 1_000_000

@@ -42,7 +42,7 @@ def boundaries_finding(
             f"the responses: {listed(table.loc[table['reversed'], 'participant'].unique())}. They "
             "are kept; --where 'participant!=ID' leaves one out."
         )
-    tests, said = _tests(table)
+    tests, said, main = _tests(table)
     panels = [
         _curves_panel(str(phase), own, space, feature)
         for phase, own in rows.groupby("phase", observed=True)
@@ -64,6 +64,7 @@ def boundaries_finding(
                 panels,
             )
         ],
+        tests=main,
     )
 
 
@@ -78,6 +79,7 @@ def disagreement_finding(
         + (f"disagree on {feature.name} {stretches}." if stretches else "agree on every item.")
     ]
     tables = [Table("disagreement", "", ranges, shown=False)]
+    main = {}
     if at is not None:
         # One response a person, so that the counts are independent.
         there = rows[(x - at).abs() < 1e-6 * feature.span].drop_duplicates("participant")
@@ -94,12 +96,13 @@ def disagreement_finding(
             f"{p_text(odds.p_fisher)})."
         )
         tables.append(Table("log-odds-ratio", f"{second} against {first}", pd.DataFrame([odds])))
+        main = {f"Fisher's test at {at:g}": odds.p_fisher}
     panel = _curves_panel("", rows, space, feature)
     panel.series.extend(Series("", stretch, style="span") for stretch in ranges.to_numpy())
     chart = Chart(
         "disagreement", "The shaded items are those on which the majorities disagree.", [panel]
     )
-    return Finding("Where the conditions disagree", sentences, tables, [chart])
+    return Finding("Where the conditions disagree", sentences, tables, [chart], tests=main)
 
 
 def sliders_finding(rows: pd.DataFrame) -> Finding:
@@ -119,14 +122,16 @@ def sliders_finding(rows: pd.DataFrame) -> Finding:
         return Finding("Slider judgements", sentences)
     summary = _means(given, "value", "judgement")
     panel = strip_panel("", given, "value", "judgement", "Setting")
+    pairs = _between(given, "value", "judgement", "slider")
     return Finding(
         "Slider judgements",
         sentences,
         [
             Table("slider-means", "Means, with 95% intervals", summary),
-            *_between(given, "value", "judgement", "slider"),
+            *pairs,
         ],
         [Chart("sliders", "Each participant's setting, with means and 95% intervals.", [panel])],
+        tests={"any difference in sliders": pairs[0].rows["p_holm"].min()} if pairs else {},
     )
 
 
@@ -149,7 +154,7 @@ def _curves_panel(title: str, rows: pd.DataFrame, space: Space, feature: Feature
     return Panel(title, series, feature.name, f"Share of {space.categories[1]}", SHARES)
 
 
-def _tests(table: pd.DataFrame) -> tuple[list[Table], list[str]]:
+def _tests(table: pd.DataFrame) -> tuple[list[Table], list[str], dict[str, float]]:
     tables, sentences = _between(table, "boundary", "phase", "boundary"), []
     changes = {
         condition: pairwise(complete, "boundary", within="phase")
@@ -172,7 +177,7 @@ def _tests(table: pd.DataFrame) -> tuple[list[Table], list[str]]:
     try:
         effects = anova(kept, "boundary", within="phase", between="condition")
     except InputError as error:
-        return tables, [*sentences, f"There is no ANOVA. {error}"]
+        return tables, [*sentences, f"There is no ANOVA. {error}"], {}
     last = effects.iloc[-1]
     if not np.isnan(last["F"]):
         sentences.append(
@@ -180,7 +185,8 @@ def _tests(table: pd.DataFrame) -> tuple[list[Table], list[str]]:
             f"{p_text(last['p_corrected'])}."
         )
     caption = "ANOVA; the corrected p is Greenhouse and Geisser's"
-    return [Table("boundary-anova", caption, effects), *tables], sentences
+    main = {f"the effect of {last['effect']} on boundaries": last["p_corrected"]}
+    return [Table("boundary-anova", caption, effects), *tables], sentences, main
 
 
 def _with_every_phase(table: pd.DataFrame) -> pd.DataFrame:

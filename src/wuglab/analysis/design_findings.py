@@ -138,6 +138,8 @@ def _details(plan: Plan) -> str:
     phase = plan.phase
     if phase.task == "slider":
         return str(phase.judge)
+    if phase.adaptive:
+        return f"picked to {phase.adaptive.goal}, {'with' if phase.feedback else 'no'} feedback"
     shown = sum(plan.feedback_of(spec) * spec.repeat * found.count for spec, found in plan.sets)
     parts = {
         phase.order: True,

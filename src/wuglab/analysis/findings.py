@@ -70,6 +70,7 @@ class Finding:
     tables: list[Table] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     photo: bytes | None = None  # a PNG
+    tests: dict[str, float] = field(default_factory=dict)  # the main ones' p values, for power
 
 
 SHARES = (-0.03, 1.03)

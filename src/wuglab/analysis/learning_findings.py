@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,7 @@ def agreement_finding(
         Table("agreement", "", table, shown=False),
         Table("agreement-means", "Means; best_for counts participants, with ties split", summary),
     ]
+    main = {}
     if people > 1 and len(models) > 1:
         effect = anova(table, "agreement", within="model")
         tests = pairwise(table, "agreement", within="model", against=summary["model"][0])
@@ -43,6 +45,7 @@ def agreement_finding(
                 f"{effect['F'][0]:.2f}, "
                 f"{p_text(effect['p_corrected'][0])} after Greenhouse and Geisser's correction."
             )
+        main = {"the ANOVA of agreement": effect["p_corrected"][0]}
         alike = tests.loc[~(tests["p_holm"] <= 0.05), "second"]
         sentences.append(
             f"The best cannot be told from {listed(alike)}."
@@ -74,6 +77,7 @@ def agreement_finding(
         sentences,
         tables,
         [Chart("agreement", "Bars on the means are 95% intervals.", panels)],
+        tests=main,
     )
 
 
@@ -116,7 +120,14 @@ def learning_finding(rows: pd.DataFrame, name: str = "learning") -> Finding:
         "Mean accuracy, and the fitted curve of a typical participant.",
         [Panel("", series, "Trial", "Share correct")],
     )
-    return Finding("Learning curves", sentences, tables, [chart])
+    by_measure: Any = (
+        fit.contrasts.groupby("measure", sort=False)["p_holm"].min() if len(tables) > 1 else {}
+    )
+    main = {
+        f"any difference in learning ({name})": p if fit.converged else np.nan
+        for name, p in by_measure.items()
+    }
+    return Finding("Learning curves", sentences, tables, [chart], tests=main)
 
 
 def modelled_learning_findings(

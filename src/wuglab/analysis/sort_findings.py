@@ -122,15 +122,17 @@ def _counted(
         Table(f"{name}-shares", "Shares", shares.reset_index()),
         Table(name, "", rows.reset_index(drop=True), shown=False),
     ]
+    main = {}
     if analysis.tests:
         tests = group_tests(counts, analysis.tests, seed)
+        main = dict(zip(tests["test"], tests["p_permutation"].fillna(tests["p"]), strict=True))
         tables.append(Table(f"{name}-tests", "Chi-square tests", tests))
         if (tests["least_expected"] < 5).any():
             sentences.append("Where the least expected count is under 5, use the permutation p.")
         if tests["p"].isna().any():
             sentences.append("An empty test lacks a condition, or has everyone doing the same.")
     chart = Chart(name, "Share of sorts.", share_panels(shares)[:MOST_PANELS], 4)
-    return Finding(title, sentences, tables, [chart])
+    return Finding(title, sentences, tables, [chart], tests=main)
 
 
 def _by_sorter(each: SortedBoard, names: list[str], shares: Any) -> pd.DataFrame:

@@ -26,11 +26,15 @@ from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.learners.model import Model
 from wuglab.learners.spec import as_model, built_in_model
+from wuglab.simulation.adaptive import described
 
 
 def study_models(study: Study) -> list[dict[str, Model]]:
     """For each analysis. Call it early: it is the last check of a study file."""
     found = []
+    for plan in (plan for plans in study.plans.values() for plan in plans if plan.phase.adaptive):
+        with study.locating(), at(*plan.keys("adaptive"), "models"):
+            described(study, plan)
     for number, analysis in enumerate(study.analyses):
         with study.locating(), at("analyses", number, "models"):
             specs = analysis.models if isinstance(analysis.models, dict) else {}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 
 from wuglab.analysis.response_curves import by_feature, over_time
-from wuglab.api.progress import showing_progress
+from wuglab.api.jobs import identity, long_job
 from wuglab.api.reading import StudyLike, holds_sorts, read_data, read_sorted
 from wuglab.api.studies import load_study
 from wuglab.data.layout import ReadOptions
@@ -23,7 +23,6 @@ from wuglab.fitting import verdict
 from wuglab.fitting.comparison import Ranking, on_sorts, on_trials, rank
 from wuglab.fitting.settings import Settings, parse_grid
 from wuglab.fitting.sort_predictions import prediction_charts, sort_predictions
-from wuglab.fitting.workers import local_workers
 from wuglab.learners.spec import AnySpec, as_any_models, as_models
 
 if TYPE_CHECKING:
@@ -157,6 +156,7 @@ def compare(
     intervals: bool = True,
     seed: int = 0,
     workers: int | None = None,
+    scheduler: Any = None,
     progress: bool = True,
     **options: Unpack[ReadOptions],
 ) -> Comparison:
@@ -176,7 +176,8 @@ def compare(
     else:
         contest = on_trials(read_data(data, loaded, options), as_models(models), settings)
     labels = [candidate.label for candidate in contest.candidates]
-    with local_workers(workers) as pool, showing_progress(labels, progress) as report:
+    inputs = ["compare", contest.identity, settings, loaded and identity(loaded)]
+    with long_job(labels, inputs, workers, scheduler, progress) as (pool, report):
         ranking = rank(contest, settings, pool, report)
     given = {
         name.replace("_", "-"): ",".join(map(str, value)) if isinstance(value, list) else value

@@ -19,7 +19,7 @@ from wuglab.data.sorts import Sorts, read_sorts
 from wuglab.data.strategy_counts import read_counts
 from wuglab.errors import InputError, listed
 from wuglab.fitting.strategy_counts import Cell, fit_counts
-from wuglab.fitting.workers import local_workers
+from wuglab.fitting.workers import workers_for
 from wuglab.learners.online.rational import Rational
 from wuglab.learners.parameters import FIT
 from wuglab.learners.spec import Spec, as_model
@@ -165,7 +165,7 @@ def fit_strategies(
         cells.append(
             Cell(condition, own.board, _canonical_for(known, condition, own.table["item"]), row)
         )
-    with local_workers(workers if FIT in sorter.given.values() else 1) as pool:
+    with workers_for(workers if FIT in sorter.given.values() else 1) as pool:
         fit = fit_counts(
             sorter, cells, None if avoidance == FIT else float(avoidance), checked_seed(seed), pool
         )

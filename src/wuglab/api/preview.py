@@ -15,6 +15,7 @@ from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.learners.model import Model
 from wuglab.learners.spec import LEARNERS, AnySpec, as_any_models, as_models
+from wuglab.planning.audit import audit_findings
 from wuglab.report.findings_page import Report
 from wuglab.simulation.boards import RUNS_TO_AVERAGE
 from wuglab.simulation.participants import simulate_study
@@ -57,7 +58,8 @@ def _of_trials(study: Study, specs: Specs, seed: int) -> tuple[list[Finding], st
     count = max(1, min(_PARTICIPANTS, limits.ROWS // 25 // length))
     tables = {repr(each): simulate_study(study, each, count, seed, True) for each in models}
     schedule = schedule_finding(study, next(iter(tables.values())))
-    return [schedule, predictions_finding(study, tables)], f"{count} simulated participants"
+    audit = audit_findings(study, {repr(each): each for each in models}, seed)
+    return [schedule, predictions_finding(study, tables), *audit], f"{count} simulated participants"
 
 
 def _of_boards(study: Study, specs: Specs, seed: int) -> tuple[list[Finding], str]:

@@ -9,7 +9,18 @@ from typing import Annotated, Any
 import typer
 
 import wuglab
-from wuglab.cli.options import SPEC, Data, Folder, Quiet, Seed, SpaceFrom, Workers, reads_trials
+from wuglab.cli.options import (
+    SPEC,
+    Data,
+    Folder,
+    Quiet,
+    Scheduler,
+    Seed,
+    SpaceFrom,
+    Workers,
+    reads_trials,
+)
+from wuglab.cli.planning import app as planning_commands
 from wuglab.cli.running import app as running_commands
 from wuglab.cli.studies import app as study_commands
 from wuglab.errors import InputError
@@ -22,6 +33,7 @@ app = typer.Typer(
 )
 
 app.add_typer(study_commands)
+app.add_typer(planning_commands)
 app.add_typer(running_commands)
 
 
@@ -98,6 +110,7 @@ def compare(
     ] = True,
     seed: Seed = 0,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     quiet: Quiet = False,
     **reading: Any,
 ) -> None:
@@ -115,6 +128,7 @@ def compare(
         intervals=intervals,
         seed=seed,
         workers=workers,
+        scheduler=scheduler,
         progress=not quiet,
         **reading,
     )

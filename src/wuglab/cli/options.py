@@ -21,6 +21,9 @@ Workers = Annotated[
     int | None,
     typer.Option(help="Processes to use. It never changes the result.", show_default="all cores"),
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, in place of local cores.")
+]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StrictBool
 
+from wuglab import limits
 from wuglab.data.section import Section
 from wuglab.design.procedure import Procedure
 from wuglab.design.values import (
@@ -88,6 +89,14 @@ class Criterion(Section):
     """How many such blocks in a row."""
 
 
+class Adaptive(Section):
+    goal: Literal["discriminate", "teach"]
+    trials: Annotated[Count, Field(le=limits.ADAPTIVE_TRIALS)]
+    """Each is one of the phase's items, which can come any number of times."""
+    models: Annotated[list[str], Field(min_length=1, max_length=20)]
+    """Built-in models' SPECs: what the participant might be like."""
+
+
 class Phase(Section):
     task: Literal["classify", "observe", "one-back", "slider"] = "classify"
     items: (
@@ -120,6 +129,8 @@ class Phase(Section):
     """What a slider asks for."""
     categories: Names | None = None
     """Those that a slider asks about: two for a boundary. By default all."""
+    adaptive: Adaptive | None = None
+    """Picks each item in the light of the participant's responses so far."""
     instructions: Texts = []  # noqa: RUF012
     """Pages of Markdown that people read before this phase."""
     practice: StrictBool = False

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from wuglab import limits
 from wuglab.data.space import Space
-from wuglab.design.format import Items, Phase
+from wuglab.design.format import Adaptive, Items, Phase
 from wuglab.design.items import ItemSet, item_set
 from wuglab.design.mistakes import Keys, MistakeError, place_of
 from wuglab.design.truth import Rule, extent, feature_place, is_numeric
 
 _WITH_ITEMS = {"task", "items", "order", "same_order", "arrange", "feature", "towards", "blocks"}
 _KEYS_OF_TASK = {
-    "classify": {*_WITH_ITEMS, "feedback", "criterion", "deadline_ms"},
+    "classify": {*_WITH_ITEMS, "feedback", "criterion", "deadline_ms", "adaptive"},
     "observe": _WITH_ITEMS,
     "one-back": {*_WITH_ITEMS, "feedback", "repeats", "deadline_ms"},
     "slider": {"task", "judge", "categories", "feature"},
@@ -35,6 +36,8 @@ class Plan:
     def block_length(self) -> int:
         if self.phase.task == "slider":
             return 1 if self.phase.judge == "boundary" else len(self.asked)
+        if self.phase.adaptive:
+            return self.phase.adaptive.trials
         return sum(spec.repeat * found.count for spec, found in self.sets)
 
     @property
@@ -44,6 +47,8 @@ class Plan:
     @property
     def fewest_classified(self) -> int:
         """By someone who finishes the phase."""
+        if self.phase.adaptive:
+            return self.length
         asked = (s.repeat * found.count for s, found in self.sets if self.task_of(s) == "classify")
         return sum(asked) * (self.phase.criterion or self.phase).blocks
 
@@ -91,6 +96,8 @@ def plan_phase(
     ]
     plan = Plan(name, phase, keys, feature, sets, _towards(phase, space, rule, feature, keys))
     (_check_one_back if phase.task == "one-back" else _check_categories)(plan, rule)
+    if phase.adaptive:
+        _check_adaptive(plan, phase.adaptive, rule)
     if "feedback" in phase.model_fields_set and phase.task == "classify":
         _check_feedback(plan, inherited="feedback" in changed and "items" not in changed)
     return plan
@@ -156,6 +163,25 @@ def _check_one_back(plan: Plan, _rule: Rule | None) -> None:
     if most > 1 and (phase.order, phase.arrange) != ("shuffled", "interleaved"):
         problem = "equal items must be kept apart, so they need a shuffled, interleaved order."
         raise MistakeError(plan.keys("items"), problem)
+
+
+def _check_adaptive(plan: Plan, adaptive: Adaptive, rule: Rule | None) -> None:
+    problem, phase = "it has no effect in an adaptive phase. Leave it out.", plan.phase
+    for key in sorted(
+        phase.model_fields_set & {*_WITH_ITEMS, "criterion", "practice"} - {"task", "items"}
+    ):
+        raise MistakeError(plan.keys(key), problem)
+    for number, (spec, found) in enumerate(plan.sets):
+        for key in sorted(spec.model_fields_set & {"task", "feedback", "repeat", "draw"}):
+            raise MistakeError((*plan.keys("items"), number, key), problem)
+        if adaptive.goal == "teach" and not (rule or found.names_all):
+            raise MistakeError(plan.keys("items"), "to teach, these items need categories.")
+    if phase.feedback not in (0, 1):
+        raise MistakeError(plan.keys("feedback"), "in an adaptive phase it is true or false.")
+    if not 2 <= sum(found.count for _, found in plan.sets) <= limits.ADAPTIVE_ITEMS:
+        raise MistakeError(plan.keys("items"), f"give 2 to {limits.ADAPTIVE_ITEMS} to pick from.")
+    if len(set(adaptive.models)) < 1 + (adaptive.goal == "discriminate"):
+        raise MistakeError((*plan.keys("adaptive"), "models"), "to discriminate, give two or more.")
 
 
 def _check_feedback(plan: Plan, inherited: bool) -> None:

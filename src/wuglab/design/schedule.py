@@ -36,6 +36,17 @@ def realise(
     return Schedule(*(_joined(arrays, people) for arrays in zip(*parts, strict=True)))
 
 
+def pool_of(study: Study, plan: Plan) -> tuple[Floats, Any, Any]:
+    """An adaptive phase's items, categories and labels. They are the same for everyone."""
+    rng = np.random.default_rng(derived_seed("study", study.file.seed, plan.name, "pool"))
+    drawn = [found.draw(rng, 1) for _, found in plan.sets]
+    (items,), (truth,) = (_joined(arrays) for arrays in zip(*drawn, strict=True))
+    if study.rule is not None:
+        truth = np.where(truth == UNKNOWN, study.rule.categories(items), truth)
+    order = rng.permutation(len(items))
+    return items[order], truth[order], np.where(plan.phase.feedback, truth, UNLABELED)[order]
+
+
 def _joined(arrays: Any, people: int | None = None) -> Any:
     """Side by side. An array with one row is the same for everyone."""
     people = people or max(map(len, arrays))
@@ -56,6 +67,12 @@ def _phase(study: Study, condition: str, plan: Plan, seed: int, people: int) -> 
         return Schedule(
             items, asked, np.full_like(asked, UNLABELED), np.full_like(asked, TASKS.index("slider"))
         )
+
+    if phase.adaptive:
+        # Placeholders, until each is picked.
+        unknown = np.full((1, length), UNKNOWN, np.int8)
+        items = np.tile(pool_of(study, plan)[0][0], (1, length, 1))
+        return Schedule(items, unknown, unknown, np.full_like(unknown, TASKS.index("classify")))
 
     drawn, seen = [], []
     for number, (spec, found) in enumerate(plan.sets):

@@ -32,13 +32,14 @@ from wuglab.design.format import (
     Phase,
     Truth,
 )
+from wuglab.design.leeway import Vary, checked_marks
 from wuglab.design.mistakes import MistakeError, at, first_mistake, in_file, place_of
 from wuglab.design.naming import check_names
 from wuglab.design.plans import Plan, plan_phase
 from wuglab.design.procedure import Procedure, Recruitment
 from wuglab.design.procedure_checks import check_recruitment, plan_procedure
 from wuglab.design.truth import rule_of
-from wuglab.design.values import Count, Name, Pair
+from wuglab.design.values import Count, Name, Numbers, Pair
 from wuglab.errors import InputError
 from wuglab.stimuli.base import Stimulus
 from wuglab.stimuli.kinds import AnyStimulus
@@ -72,6 +73,10 @@ class StudyFile(Section):
     conditions: dict[str, Condition] = {}  # noqa: RUF012
     analyses: list[Analysis] | None = None
     """By default, those that suit the design."""
+    vary: list[Vary] = []  # noqa: RUF012
+    """What optimize may change."""
+    plausible: dict[str, dict[str, Annotated[Numbers, Field(min_length=1, max_length=2)]]] = {}  # noqa: RUF012
+    """By model, or for "all": a parameter's value, or its range as [low, high]."""
     procedure: Procedure | None = None
     recruitment: Recruitment | None = None
 
@@ -150,6 +155,7 @@ class Study:
         self.analyses = checked_analyses(
             self.file.analyses, self.plans, self.boards, deck, self.space
         )
+        self.marks = checked_marks(self.file.vary, self.plans, self.boards, self.space)
         base, count = self.file.procedure or Procedure(), len(self.space.categories)
         self.procedures = {
             name: plan_procedure(base, name, each.procedure or Procedure(), self.boards, count)
@@ -269,9 +275,14 @@ class Study:
         """A copy with some top-level keys changed."""
         return Study(name=self.name, folder=self.folder, **{**self.keys, **keys})
 
-    def save(self, path: str | PathLike[str]) -> Path:
+    def save(self, path: str | PathLike[str], note: str = "") -> Path:
         """Write a study file. It never replaces one, and a loaded study keeps its comments."""
-        path, text = Path(path), self.text or tomli_w.dumps(self.keys)
+        self.check_saving(path := Path(path))
+        heading = "".join(f"# {line}\n" for line in note.splitlines())
+        save_text(heading + (self.text or tomli_w.dumps(self.keys)), path)
+        return path
+
+    def check_saving(self, path: Path) -> None:
         if path.exists():
             raise InputError(f"{path} exists already. Choose another name, or delete it first.")
         if path.parent.resolve() != self.folder.resolve():
@@ -281,8 +292,6 @@ class Study:
                 raise InputError(
                     f"Put the study's tables and images there first: {error}"
                 ) from None
-        save_text(text, path)
-        return path
 
     def __repr__(self) -> str:
         lines = [

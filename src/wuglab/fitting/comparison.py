@@ -149,6 +149,16 @@ class Contest(NamedTuple):
     conditions: list[str]
     candidates: list[Candidate]
 
+    @property
+    def identity(self) -> list[Any]:
+        """All that the fits depend on."""
+        data: Any = self.data
+        if isinstance(data, SortData):
+            numbers = [(b.condition, *b.board[:3], b.sorters, b.piles) for b in data.boards]
+        else:
+            numbers = [*data.sequences, data.responses]
+        return [numbers, self.participants, self.conditions, [c.asked for c in self.candidates]]
+
 
 def on_trials(trials: Trials, models: Sequence[Model], settings: Settings) -> Contest:
     trials = trials.of_responders()
@@ -173,8 +183,8 @@ def rank(contest: Contest, settings: Settings, workers: Workers, progress: Progr
     groups = make_groups(participants, conditions, settings)
 
     def fit(candidate: Candidate) -> ModelFit:
-        report = partial(progress, candidate.label)
-        return fit_candidate(candidate, people, groups, settings, workers, report)
+        report, own = partial(progress, candidate.label), workers.within(candidate.label)
+        return fit_candidate(candidate, people, groups, settings, own, report)
 
     fits = workers.together(fit, candidates)
     fits.sort(

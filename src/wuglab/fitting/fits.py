@@ -55,7 +55,9 @@ def fit_candidate(
     results: list[_GroupFit] = []
     # Spread whichever there are enough of: the groups, or the steps of each search.
     if len(groups) > workers.count:
-        arriving = workers.each(partial(_fit_group, candidate, settings, SERIAL, _silent), parts)
+        arriving = workers.within("groups").each(
+            partial(_fit_group, candidate, settings, SERIAL, _silent), parts
+        )
     else:
         arriving = map(partial(_fit_group, candidate, settings, workers, report), parts)
     for result in arriving:
@@ -69,7 +71,7 @@ def fit_candidate(
     if settings.by == "participant" and len(groups) > 1 and settings.folds:
         report("held-out scores", 0.9)
         models = [result.fit.model for result in results]
-        heldout = _score_by_others(models, members, people, settings.seed, workers)
+        heldout = _score_by_others(models, members, people, settings.seed, workers.within("others"))
     elif all(result.heldout is not None for result in results):
         rows = np.hstack([r.heldout for r in results if r.heldout is not None])
         heldout = scores._replace(rows=rows[:, order])

@@ -9,11 +9,11 @@ import numpy as np
 from wuglab import limits
 from wuglab.data.arrays import Floats
 from wuglab.errors import InputError
-from wuglab.fitting.coordinates import Axis, Coordinates
 from wuglab.fitting.likelihood import Likelihood
 from wuglab.fitting.profiles import Profile
 from wuglab.fitting.search import Fit, Task
 from wuglab.fitting.surface import Surface
+from wuglab.learners.coordinates import Axis, Coordinates
 
 Grid = Mapping[str, Sequence[float]]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.ascent import Peak, ascend
-from wuglab.fitting.coordinates import Coordinates
 from wuglab.fitting.responses import FINAL_DRAWS, Responses
 from wuglab.fitting.surface import Measure
+from wuglab.learners.coordinates import Coordinates
 
 
 @dataclass

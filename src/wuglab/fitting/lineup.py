@@ -1,18 +1,16 @@
 """Which models are compared, and which of their parameters are free."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from wuglab import limits
 from wuglab.data.arrays import UNLABELED
-from wuglab.data.space import Space
 from wuglab.data.trials import Trials
 from wuglab.errors import InputError
-from wuglab.fitting.coordinates import Coordinates
 from wuglab.learners.base import Parameterised
+from wuglab.learners.coordinates import Coordinates, may_fit
 from wuglab.learners.model import Model
 from wuglab.learners.parameters import FIT
 from wuglab.learners.spec import LEARNERS, Spec, as_model
@@ -58,7 +56,7 @@ def distinct(candidates: list[Candidate]) -> list[Candidate]:
 def _for_trials(asked: Model, trials: Trials, has_unlabeled: bool) -> Candidate:
     model = asked
     model.require_complete(trials.sequences.items, trials.place)
-    if trials.never_saw_a_label.any() and _may_fit(model, "category_means"):
+    if trials.never_saw_a_label.any() and may_fit(model, "category_means"):
         # With no labels and no prior knowledge, a learner could only guess.
         try:
             model = model.replace(category_means=FIT)
@@ -67,35 +65,9 @@ def _for_trials(asked: Model, trials: Trials, has_unlabeled: bool) -> Candidate:
                 f"{error} Or add category_means=none: they are fitted because some participants "
                 "never see a label."
             ) from None
-    found = candidate(asked, model, trials.space, has_unlabeled)
+    found = Candidate(repr(asked), asked, Coordinates.free(model, trials.space, has_unlabeled))
     _try_out(found.coordinates.model, trials)
     return found
-
-
-def candidate(
-    asked: Parameterised, model: Parameterised, space: Space, has_unlabeled: bool = True
-) -> Candidate:
-    """`model` is the one asked for, with anything that the data call for."""
-    free = [name for name, value in model.given.items() if value == FIT]
-    free += [
-        name
-        for name in model.fitted_by_default()
-        if _may_fit(model, name) and (has_unlabeled or name != "unlabeled_weight")
-    ]
-    free.sort(key=list(model.parameters).index)
-    coordinates = Coordinates.of(model, free, space)
-    if len(coordinates) > limits.FREE_PARAMETERS:
-        raise InputError(
-            f"{asked!r} would have {len(coordinates):,} free parameters; the limit is "
-            f"{limits.FREE_PARAMETERS}. Fix some, or use fewer features."
-        )
-    means = np.tile(space.middle, (len(space.categories), 1))
-    typical = coordinates.model_at(coordinates.default_point(means))
-    return Candidate(repr(asked), asked, replace(coordinates, model=typical))
-
-
-def _may_fit(model: Parameterised, name: str) -> bool:
-    return name not in model.given and name not in model.unused()
 
 
 def _try_out(model: Any, trials: Trials) -> None:

@@ -10,13 +10,13 @@ import numpy as np
 
 from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.ascent import Peak
-from wuglab.fitting.coordinates import Coordinates
 from wuglab.fitting.likelihood import Likelihood
 from wuglab.fitting.profiles import Profile, profile
 from wuglab.fitting.rough import Rough
 from wuglab.fitting.surface import Surface
 from wuglab.fitting.workers import SERIAL, Workers
 from wuglab.learners.base import Parameterised
+from wuglab.learners.coordinates import Coordinates
 
 _SCANNED_PER_AXIS_AND_START = 4
 _MANY_TRIALS = 20_000

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from wuglab.errors import InputError
-from wuglab.fitting.lineup import Candidate, candidate, distinct
+from wuglab.fitting.lineup import Candidate, distinct
 from wuglab.fitting.sort_responses import BinSorters, FreeSorters
 from wuglab.learners.batch.sorter import Sorter
+from wuglab.learners.coordinates import Coordinates
 from wuglab.learners.model import Model
 from wuglab.learners.spec import as_any_models
 from wuglab.simulation.boards import NEEDS_BINS, sorter_for, sorts_freely
@@ -24,7 +25,9 @@ def line_up_sorters(models: Sequence[Model | Sorter], people: BinSorters) -> lis
     paired = any(each.plan and each.plan.co_training for each in people.boards)
     models = models or as_any_models(_FOR_PILES if free else _FOR_PAIRS if paired else _FOR_BINS)
     asked = [_placing_for_good(model) if free else model for model in models]
-    candidates = distinct([candidate(model, model, people.space) for model in asked])
+    candidates = distinct(
+        [Candidate(repr(model), model, Coordinates.free(model, people.space)) for model in asked]
+    )
     for found in candidates:
         model: Any = found.coordinates.model
         if free:

@@ -17,9 +17,9 @@ from wuglab.data.boards import Board
 from wuglab.data.names import key
 from wuglab.data.seeds import derived_seed
 from wuglab.errors import InputError
-from wuglab.fitting.coordinates import Coordinates
 from wuglab.fitting.simulated_posterior import MOST_AXES, posterior, quantiles, sequence
 from wuglab.fitting.workers import Workers
+from wuglab.learners.coordinates import Coordinates
 from wuglab.learners.online.rational import Rational
 from wuglab.learners.parameters import FIT
 

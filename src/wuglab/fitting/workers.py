@@ -1,16 +1,20 @@
-"""The one place where work is spread over cores."""
+"""The one place where work is spread over cores, or over a cluster."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TypeVar
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
 
+import cloudpickle
 import loky
 from threadpoolctl import threadpool_limits
 
 from wuglab.errors import InputError
+from wuglab.fitting.journal import Journal, keep, recall
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,6 +23,7 @@ Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+_CONNECT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -27,18 +32,38 @@ class Workers:
 
     count: int = 1
     executor: Executor | None = None
+    journal: Journal | None = None
+
+    def within(self, scope: str) -> "Workers":
+        return replace(self, journal=self.journal and self.journal.within(scope))
 
     def each(self, job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """For long jobs: results in order, as they arrive."""
-        return self.executor.map(job, items) if self.executor else map(job, items)
+        entries = self.journal.next_call(job, len(items)) if self.journal else [None] * len(items)
+        waiting = [self._start(job, *pair) for pair in zip(items, entries, strict=True)]
+        return (result() for result in waiting)
 
     def batch(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """For many short jobs that share their data, which is sent once to each worker."""
+
+        def spread(items: Sequence[Item]) -> list[Result]:
+            size = math.ceil(len(items) / self.count) or 1
+            chunks = [items[first : first + size] for first in range(0, len(items), size)]
+            parts = replace(self, journal=None).each(partial(_all, job), chunks)
+            return [result for part in parts for result in part]
+
+        # Kept whole, so that it can be recalled with any number of workers.
+        return next(Workers(journal=self.journal).each(spread, [items]))
+
+    def _start(self, job: Callable[[Any], Any], item: Any, entry: Path | None) -> Callable[[], Any]:
+        if entry and (earlier := recall(entry)):
+            return lambda: earlier[0]
         if self.executor is None:
-            return list(map(job, items))
-        return list(
-            self.executor.map(job, items, chunksize=math.ceil(len(items) / self.count) or 1)
-        )
+            return partial(_run_here, job, item, entry)
+        future = self.executor.submit(_run_packed, cloudpickle.dumps((job, item)))
+        if entry:
+            future.add_done_callback(partial(_keep_result, entry))
+        return lambda: cloudpickle.loads(future.result())
 
     def together(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """For jobs that hand out work themselves: while one waits, the others keep cores busy."""
@@ -57,19 +82,75 @@ class Workers:
 SERIAL = Workers()
 
 
+def _all(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    return list(map(job, items))
+
+
+def _run_here(job: Callable[[Item], Result], item: Item, entry: Path | None) -> Result:
+    result = job(item)
+    if entry:
+        with suppress(Exception):  # with one worker, a user's model need not be picklable
+            keep(entry, cloudpickle.dumps(result))
+    return result
+
+
+def _run_packed(packed: bytes) -> bytes:
+    """Packed by us, since Dask would look for a user's model by its module's name."""
+    job, item = cloudpickle.loads(packed)
+    _use_one_thread()
+    return cloudpickle.dumps(job(item))
+
+
+@cache
+def _use_one_thread() -> None:
+    import scipy.linalg  # noqa: F401 (its own BLAS has to be loaded before it can be limited)
+
+    threadpool_limits(1)
+
+
+def _keep_result(entry: Path, future: Future[bytes]) -> None:
+    if not future.cancelled() and future.exception() is None:
+        keep(entry, future.result())
+
+
 @contextmanager
-def local_workers(count: int | None) -> Iterator[Workers]:
-    """`count` processes, or one for each core."""
+def workers_for(count: int | None, scheduler: Any = None) -> Iterator[Workers]:
+    """`count` processes, or one for each core; or else a Dask scheduler's address, or a client."""
     cores = loky.cpu_count()
+    if count is not None and scheduler is not None:
+        raise InputError("A cluster has its own workers. Leave out --workers or --scheduler.")
     if count is not None and not (isinstance(count, int) and 1 <= count <= max(64, 4 * cores)):
         raise InputError(f"--workers must be from 1 to {max(64, 4 * cores)}, not {count}.")
     count = count or cores
     with threadpool_limits(1):
-        if count == 1:
+        if scheduler is not None:
+            yield from _on_cluster(scheduler)
+        elif count == 1:
             yield SERIAL
-            return
-        executor = loky.ProcessPoolExecutor(count, env=_ONE_THREAD)
+        else:
+            executor = loky.ProcessPoolExecutor(count, env=_ONE_THREAD)
+            try:
+                yield Workers(count, executor)
+            finally:
+                executor.shutdown(kill_workers=True)  # after an error, some may still be busy
+
+
+def _on_cluster(scheduler: Any) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
+    client: Any = scheduler
+    if not isinstance(scheduler, Client):
         try:
-            yield Workers(count, executor)
-        finally:
-            executor.shutdown(kill_workers=True)  # after an error, some may still be busy
+            client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
+    executor = client.get_executor(pure=False)
+    try:
+        # A cluster that scales on demand has no workers until there are jobs.
+        yield Workers(max(2, sum(client.nthreads().values())), executor)
+    finally:
+        executor.shutdown(wait=False)
+        if client is not scheduler:
+            client.close()

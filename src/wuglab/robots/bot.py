@@ -44,6 +44,8 @@ class Bot:
     name: str = ""
     outcome: str = ""
     pair: int | None = None
+    branch: int = -1  # the last response, which picks among the options ahead
+    ahead: dict[int, Any] = field(default_factory=dict)
     # Each is added once it is acknowledged.
     responses: list[str | None] = field(default_factory=list)
     rounds: list[tuple[int, float, float]] = field(default_factory=list)  # moved, and saw it end
@@ -96,8 +98,16 @@ class Bot:
 
     async def _trial(self, place: int, step: Step) -> dict[str, Any]:
         self.mind = self.mind or TrialMind(self.habits.model, self.view, self.seed)
+        picked = {}
+        if "pool" in step:
+            options = self.ahead.pop(place, None) or await self.line.ask(f"ahead/{place}")
+            step = step | options[self.branch]
+            picked, steps = {"card": step["card"]}, self.view["steps"]
+            if place + 1 < len(steps) and steps[place + 1].get("pool") == step["pool"]:
+                self.ahead[place + 1] = await self.line.ask(f"ahead/{place + 1}")
         choice = (self.mind.respond if step["type"] == "trial" else self.mind.slide)(step)
-        state = await self._act("answer", step=place, choice=choice)
+        self.branch = choice if step.get("task") == "classify" and choice is not None else -1
+        state = await self._act("answer", step=place, choice=choice, **picked)
         if step.get("task") == "classify" and not step["practice"]:
             self.responses.append(self.view["categories"][choice])
         return state

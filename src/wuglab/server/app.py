@@ -15,6 +15,7 @@ from pydantic_core import to_json
 
 from wuglab import limits
 from wuglab.server import pictures
+from wuglab.server.adapting import offer, options_job
 from wuglab.server.clerk import Clerk
 from wuglab.server.dashboard import dashboard_routes
 from wuglab.server.guards import Rate, Secret, address_of, bearer, is_local, received
@@ -44,7 +45,7 @@ class _Static(StaticFiles):
 
 
 def create_app(store: Store, secret: str) -> FastAPI:
-    clerk, drawing = Clerk(store), ThreadPoolExecutor(1)
+    clerk, drawing, picking = Clerk(store), ThreadPoolExecutor(1), ThreadPoolExecutor(1)
     gallery, guard = pictures.Pictures(store.pictures), Secret(secret)
     joins, requests = Rate(*limits.JOINS), Rate(*limits.REQUESTS)
 
@@ -56,6 +57,7 @@ def create_app(store: Store, secret: str) -> FastAPI:
         with suppress(asyncio.CancelledError):
             await working
         drawing.shutdown(cancel_futures=True)
+        picking.shutdown(cancel_futures=True)
 
     def caller(lab: Lab, token: str) -> Run:
         run = lab.run_of(token)
@@ -124,6 +126,13 @@ def create_app(store: Store, secret: str) -> FastAPI:
         if len(items) and not isinstance(items, list):
             items = await asyncio.wrap_future(drawing.submit(gallery.of, run, items))
         return _json(list(items))
+
+    @app.get("/api/ahead/{step}")
+    async def ahead(request: Request, step: int) -> Response:
+        token = bearer(request)
+        job = await clerk.do(lambda lab, _: options_job(caller(lab, token), step))
+        options = await asyncio.wrap_future(picking.submit(job)) if job else None
+        return _json(await clerk.do(lambda lab, _: offer(lab, lab.run_of(token), step, options)))
 
     @app.get("/")
     async def participants_page() -> Response:

@@ -137,10 +137,12 @@ class Lab:
             self.end(now, run, after.exit)
 
     def count(self, run: Run, before: Progress, events: Iterable[Event]) -> None:
-        """Adds valid events to the run's tally."""
+        """Adds valid events to the run's tally, and the items that were picked to its deal."""
         piles: dict[Any, Any] = before.piles.copy()
         place = run.script["task"][0]
         for event in events:
+            if event.kind == "answer" and "pool" in (step := run.script["steps"][event.step]):
+                run.deal.fill_in(step["trial"], run.script["pools"][step["pool"]], event.card)
             tally.count_event(run, event)
             if event.step == place and "board" in (step := run.script["steps"][place]):
                 if event.kind == "move":

@@ -11,7 +11,7 @@ from wuglab.server.messages import Event, Refusal
 from wuglab.server.script import SLIDER_STOPS, Script, Step
 
 _FIELDS = {
-    "answer": {"step", "rt_ms", "input", "choice", "value", "answers"},
+    "answer": {"step", "rt_ms", "input", "choice", "value", "answers", "card"},
     "move": {"step", "rt_ms", "input", "card", "pile", "place"},
     "log": {"step", "what", "detail"},
     "withdraw": set(),
@@ -35,6 +35,16 @@ class Progress:
     score: tuple[int, int] | None = None  # in practice
     screened_out: bool = False
     pixels_per_cm: float | None = None
+    history: tuple[tuple[int, int | None], ...] = ()  # trials and choices, if any trial adapts
+
+    @property
+    def branch(self) -> int:
+        """Which of an adaptive trial's options follows from the last response."""
+        choice = self.history[-1][1] if self.history else None
+        return -1 if choice is None else choice
+
+    def picked(self, step: Step, deal: Deal) -> int:
+        return deal.options[step["trial"]][self.branch]
 
     def after(self, events: list[Event], script: Script, deal: Deal, count: int) -> "Progress":
         """Or a Refusal. `count` is the number of categories."""
@@ -91,6 +101,8 @@ class Progress:
         match step["type"]:
             case "trial":
                 self._trial(event, step, deal, count)
+                if script["pools"] and not step["practice"]:
+                    self.history += ((step["trial"], event.choice),)
             case "check":
                 passed = self.right / self.asked >= step["accuracy"]
                 self.right, self.asked, self.streak = 0, 0, (self.streak + 1) * passed
@@ -127,6 +139,10 @@ class Progress:
         task, truth = TASKS[deal.task[step["trial"]]], deal.truth[step["trial"]]
         options = count if task == "classify" else 2 if task == "one-back" and truth >= 0 else 0
         _require_choice(event, options, optional=not options or "deadline_ms" in step)
+        if "pool" in step and (
+            step["trial"] not in deal.options or event.card != self.picked(step, deal)
+        ):
+            raise _invalid(event, "is not about the item that was picked")
         if event.choice is not None and event.rt_ms is None:
             raise _invalid(event, "needs rt_ms")
         if task == "classify" and "counted" in step:

@@ -59,6 +59,11 @@ class Record:
             elif kind == "move":
                 moves[place].append(event)
             elif (step := steps[place])["type"] in ("trial", "slider"):
+                if "pool" in step:
+                    self._deal.fill_in(
+                        step["trial"], self._script["pools"][step["pool"]], event["card"]
+                    )
+                    finished.add(place)
                 rows = found["practice" if step["practice"] else "trials"]
                 answer = self._answer(step, event) | {"after_reload": reloaded}
                 rows.append({"trial": len(rows) + 1, **self._trial(step), **answer})
@@ -69,7 +74,7 @@ class Record:
             else:
                 finished.add(place)
         for place, step in enumerate(steps):
-            if step["type"] in ("trial", "slider"):
+            if step["type"] in ("trial", "slider") and ("pool" not in step or place in finished):
                 start = {"slider_start": self._value(step, self._deal.drawn.get(place))}
                 planned = {"position": step["trial"] + 1, "practice": step["practice"]}
                 found["schedules"].append(planned | self._trial(step) | start)

@@ -85,8 +85,9 @@ class Changes:
     events: list[dict[str, Any]] = field(default_factory=list)
     pairs: list[dict[str, Any]] = field(default_factory=list)
     pair_moves: list[dict[str, Any]] = field(default_factory=list)
+    picks: list[dict[str, Any]] = field(default_factory=list)
     to_tell: dict[int, Run] = field(default_factory=dict)
 
     @property
     def any_rows(self) -> bool:
-        return bool(self.runs or self.events or self.pairs or self.pair_moves)
+        return bool(self.runs or self.events or self.pairs or self.pair_moves or self.picks)

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from wuglab import limits
 from wuglab.design.boards import BoardPlan
+from wuglab.design.mistakes import at
 from wuglab.design.plans import Plan
 from wuglab.design.procedure import Procedure, Question
 from wuglab.design.study import Study
@@ -58,8 +59,29 @@ def script_of(study: Study, condition: str) -> Script:
         "debrief": procedure.debrief,
         "stimulus": study.stimuli[condition].model_dump(mode="json"),
         "settings": procedure.model_dump(include=_SETTINGS) | {"keys": keys},
+        "pools": _pools(study, condition),
         "paired": bool(board and board.co_training),
     }
+
+
+def _pools(study: Study, condition: str) -> dict[str, Any]:
+    pools = {}
+    for plan in (plan for plan in study.plans[condition] if plan.phase.adaptive):
+        from wuglab.simulation.adaptive import Picker, described
+
+        with study.locating(), at(*plan.keys("adaptive"), "models"):
+            pools[_pool_name(study.plans_with_practice[condition], plan)] = pool = described(
+                study, plan
+            )
+        # Compiles its models before anyone is waiting.
+        Picker.of(study.space, pool).options(
+            np.array(pool["items"][:1]), pool["label"][:1], [-1], True
+        )
+    return pools
+
+
+def _pool_name(plans: list[Plan], plan: Plan) -> str:
+    return f"pool-{[each.name for each in plans].index(plan.name)}"
 
 
 def _page(*texts: str, **more: Any) -> Step:
@@ -98,7 +120,7 @@ def _trial_steps(plans: list[Plan], procedure: Procedure, words: dict[str, str])
         telling = _how_to_respond(plan)
         if phase.practice != practising:
             telling.insert(0, "practice_page" if phase.practice else "main_page")
-        if phase.instructions or telling != told or phase.task == "one-back":
+        if phase.instructions or telling != told or phase.task == "one-back" or phase.adaptive:
             asks = any(plan.task_of(spec) != "observe" for spec, _ in plan.sets)
             yield _page(*(words[name] for name in telling), keys_of=phase.task if asks else None)
             unbroken = 0
@@ -117,6 +139,7 @@ def _trial_steps(plans: list[Plan], procedure: Procedure, words: dict[str, str])
             else:
                 step |= {"deadline_ms": phase.deadline_ms} if phase.deadline_ms else {}
                 step |= {"tells": True} if phase.task == "one-back" and phase.feedback else {}
+                step |= {"pool": _pool_name(plans, plan)} if phase.adaptive else {}
                 step |= {"counted": True} if phase.criterion else {}
             yield step
             trial, unbroken = trial + 1, unbroken + 1

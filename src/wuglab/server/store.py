@@ -124,6 +124,7 @@ class Store:
                 (_UPDATE_RUN, [{"run_id": run.id} | _changing(run) for run in old]),
                 (tables.events.insert(), changes.events),
                 (tables.pair_moves.insert(), changes.pair_moves),
+                (tables.picks.insert(), changes.picks),
             ):
                 if rows:
                     self._writer.execute(statement, rows)
@@ -165,6 +166,11 @@ class Store:
             .order_by(table.c.seq)
         ).all()
         events = [Event.model_validate_json(row.body) for row in rows]
+        if run.script["pools"]:
+            for pick in self._writer.execute(
+                select(tables.picks).where(tables.picks.c.run == run.id)
+            ):
+                deal.options[pick.trial] = json.loads(pick.options)
         run.deal, run.tally, exit = deal, Counter(), run.exit
         run.progress = Progress().after(events, run.script, deal, count)
         run.progress.exit, run.active = exit, rows[-1].received if rows else run.joined

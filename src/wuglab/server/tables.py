@@ -72,7 +72,7 @@ runs = Table(
     Column("tally", Text, nullable=False),
     UniqueConstraint("pair", "side"),
 )
-# Rows of these two are only ever added.
+# Rows of these three are only ever added.
 events = Table(
     "events",
     metadata,
@@ -92,4 +92,11 @@ pair_moves = Table(
     Column("bin", Integer, nullable=False),
     Column("rt_ms", Double),
     Column("input", Text),
+)
+picks = Table(
+    "picks",
+    metadata,
+    Column("run", ForeignKey("runs.id"), primary_key=True),
+    Column("trial", Integer, primary_key=True),
+    Column("options", Text, nullable=False),
 )

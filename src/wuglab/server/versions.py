@@ -15,7 +15,7 @@ from wuglab.design.study import Study
 from wuglab.server.script import Script, script_of
 from wuglab.stimuli.images import Images
 
-_UNSEEN = {"title", "description", "participants", "analyses", "recruitment"}
+_UNSEEN = {"title", "description", "participants", "analyses", "recruitment", "vary", "plausible"}
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,8 @@ def png(picture: Image.Image) -> bytes:
 def digest_of(study: Study, pictures: dict[str, bytes]) -> str:
     """Targets, analyses and recruitment can change without making a new version."""
     keys = {name: value for name, value in study.keys.items() if name not in _UNSEEN}
+    if any(plan.phase.adaptive for plans in study.plans.values() for plan in plans):
+        keys["plausible"] = study.keys.get("plausible")
     for condition in keys.get("conditions", {}).values():
         condition.pop("participants", None)
     digest = hashlib.sha256(json.dumps(keys).encode())

@@ -23,7 +23,7 @@ def view_of(run: Run) -> dict[str, Any]:
     if run.exit:
         return view
     names, deal = run.version.design["categories"], run.deal
-    distinct, pictures = _distinct(deal.items)
+    distinct, pictures = _distinct(run)
     items = deal.items.tolist() if bot else pictures
     task, label, truth = deal.task.tolist(), deal.label.tolist(), deal.truth.tolist()
     steps = []
@@ -32,7 +32,9 @@ def view_of(run: Run) -> dict[str, Any]:
         if step["type"] == "trial":
             trial = step["trial"]
             shown["task"], shown["item"] = TASKS[task[trial]], items[trial]
-            if label[trial] >= 0:
+            if "pool" in step:
+                del shown["item"]
+            elif label[trial] >= 0:
                 shown["label"] = label[trial]
             elif shown["task"] == "one-back" and truth[trial] < 0:
                 shown["first"] = True
@@ -55,7 +57,9 @@ def view_of(run: Run) -> dict[str, Any]:
         "categories": names,
         "sides": deal.sides(len(names)),
         "two_sides": deal.sides(2),
-        "pictures": len(distinct),
+        "pictures": {TRIALS: len(distinct)}
+        | {n: len(p["items"]) for n, p in script["pools"].items()},
+        "branch": progress.branch,
         "criterion": counts if check and not check["waits"] else [0, 0, 0],
         "piles": progress.piles,
         "places": progress.places,
@@ -90,7 +94,9 @@ def pictured(run: Run, group: str) -> Floats | list[str]:
     """The items of the trials or of one step, or its pictures if they are ready-made."""
     if run.deal is not None and not run.exit:
         if group == TRIALS:
-            return _distinct(run.deal.items)[0]
+            return _distinct(run)[0]
+        if group in run.script["pools"]:
+            return np.array(run.script["pools"][group]["items"])
         drawn = {str(place): each for place, each in run.deal.drawn.items()}.get(group)
         step = {} if drawn is None else run.script["steps"][int(group)]
         if step.get("type") == "slider":
@@ -102,8 +108,11 @@ def pictured(run: Run, group: str) -> Floats | list[str]:
     raise Refusal(404, "pictures", "This run has no such pictures now.")
 
 
-def _distinct(items: Floats) -> tuple[Floats, list[int]]:
+def _distinct(run: Run) -> tuple[Floats, list[int]]:
     """In order of first appearance, since sorted numbers would tell the features' order."""
+    items = run.deal.items.copy()
+    if run.script["pools"]:  # an adaptive phase has pictures of its own
+        items[[step["trial"] for step in run.script["steps"] if "pool" in step]] = np.nan
     numbers: dict[tuple[float, ...], int] = {}
     rows = (tuple(row) for row in items.tolist())
     found = [numbers.setdefault(row, len(numbers)) if row[0] == row[0] else -1 for row in rows]

@@ -1,6 +1,6 @@
 """Simulated sorters: a model goes through a study's boards, and gives the table people would."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -83,10 +83,12 @@ def simulate_boards(
     seed: int,
     probabilities: bool = False,
     only: Collection[str] = (),
+    own: Mapping[str, Model | Sorter] | None = None,
 ) -> pd.DataFrame:
     """With `probabilities`, the table also has the `p_<category>` behind each fixed bin.
 
-    `only` names some of the conditions.
+    `only` names some of the conditions. `own` gives each participant a model of their own, by name;
+    partners share the first one's.
     """
     model.require_values()
     sizes = {name: len(plan.pins) for name, plan in study.boards.items()}
@@ -94,10 +96,16 @@ def simulate_boards(
     for condition, people in participant_names(study, participants, sizes).items():
         if only and condition not in only:
             continue
-        plan, own = study.boards[condition], derived_seed(checked_seed(seed), "simulation")
-        seeds = participant_seeds(own, people[:: 1 + plan.co_training])
+        plan, own_seed = study.boards[condition], derived_seed(checked_seed(seed), "simulation")
+        sorters, sort = people[:: 1 + plan.co_training], _free if plan.free else _fixed
+        seeds = participant_seeds(own_seed, sorters)
         try:
-            sorts = (_free if plan.free else _fixed)(model, plan, seeds)
+            if own:
+                each = [sort(own[name], plan, seeds[n, None]) for n, name in enumerate(sorters)]
+                piles, _, rounds, placers = zip(*each, strict=True)
+                sorts = _Sorts(np.vstack(piles), None, np.vstack(rounds), np.vstack(placers))
+            else:
+                sorts = sort(model, plan, seeds)
         except InputError as error:
             raise InputError(f"In {condition}: {error}") from error
         parts.append(_table(condition, plan, people, sorts, probabilities))

@@ -1,5 +1,6 @@
 """Simulated participants: a model goes through a study, and gives the table that people would."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.learners.model import UNWANTED, Model
 from wuglab.simulation import sliders
+from wuglab.simulation.adaptive import Picker, described
 from wuglab.simulation.responding import responses_at
 from wuglab.simulation.table import TableBuilder
 
@@ -26,9 +28,17 @@ _TRIALS_AT_ONCE = 40_000
 
 
 def simulate_study(
-    study: Study, model: Model, participants: int | None, seed: int, probabilities: bool = False
+    study: Study,
+    model: Model,
+    participants: int | None,
+    seed: int,
+    probabilities: bool = False,
+    own: Mapping[str, Model] | None = None,
 ) -> pd.DataFrame:
-    """With `probabilities`, the table also has the `p_<category>` behind each response."""
+    """With `probabilities`, the table also has the `p_<category>` behind each response.
+
+    `own` gives each participant a model of their own, by name.
+    """
     model.require_values()
     lengths = {name: sum(plan.length for plan in plans) for name, plans in study.plans.items()}
     names = participant_names(study, participants, lengths)
@@ -39,10 +49,14 @@ def simulate_study(
         schedule = realise(study, condition, checked_seed(seed), len(people))
         rng = np.random.default_rng(derived_seed(seed, condition, "responses"))
         seeds, step = participant_seeds(own_seed, people), _TRIALS_AT_ONCE // lengths[condition] + 1
+        step = 1 if own else step
+        adaptive = (plan for plan in study.plans[condition] if plan.phase.adaptive)
+        pickers = {plan.name: Picker.of(study.space, described(study, plan)) for plan in adaptive}
         for first in range(0, len(people), step):
             some = Schedule(*(array[first : first + step] for array in schedule))
-            run = _Run(study, study.plans[condition], model, some, seeds[first : first + step])
-            table.add(condition, some, *run.respond(rng.random(some.label.shape)))
+            learner = own[people[first]] if own else model
+            run = _Run(study, study.plans[condition], learner, some, seeds[first : first + step])
+            table.add(condition, some, *run.respond(rng.random(some.label.shape), pickers))
     return table.frame([name for people in names.values() for name in people], repr(model))
 
 
@@ -79,10 +93,14 @@ class _Run:
         ends = np.cumsum([plan.length for plan in self.plans]).tolist()
         return [(p, slice(end - p.length, end)) for p, end in zip(self.plans, ends, strict=True)]
 
-    def respond(self, luck: Floats) -> tuple[Floats, Any, Any, Flags | None]:
+    def respond(
+        self, luck: Floats, pickers: dict[str, Picker]
+    ) -> tuple[Floats, Any, Any, Flags | None]:
         """Probabilities, responses, slider values, and which trials took place if not all."""
         schedule, reached = self.schedule, None
         for plan, span in self.spans():
+            for trial in range(span.start, span.stop) if plan.phase.adaptive else ():
+                self._pick(pickers[plan.name], trial, trial > span.start, luck, reached)
             if plan.phase.criterion is not None:
                 # No prediction looks ahead, so the blocks up to the criterion stand as they are.
                 right = responses_at(self._predict(reached)[0], luck) == schedule.truth
@@ -92,6 +110,19 @@ class _Run:
         responses = responses_at(probabilities, luck)
         responses[schedule.task != _CLASSIFY] = NO_RESPONSE
         return probabilities, responses, values, reached
+
+    def _pick(
+        self, picker: Picker, trial: int, ahead: bool, luck: Floats, reached: Flags | None
+    ) -> None:
+        """Fills in the schedule. All but a phase's first are picked `ahead`, as when served."""
+        items, truth, label, task = self.schedule
+        responses = np.where(task == _CLASSIFY, responses_at(self._predict(reached)[0], luck), -1)
+        happened = (task != _SLIDER) & (True if reached is None else reached)
+        for person, own in enumerate(happened[:, :trial]):
+            shown, told, given = (each[person, :trial][own] for each in (items, label, responses))
+            card = picker.options(shown, told, given, ahead)[given[-1] if ahead else -1]
+            items[person, trial], truth[person, trial] = picker.items[card], picker.truth[card]
+            label[person, trial] = picker.label[card]
 
     def _predict(self, reached: Flags | None) -> tuple[Floats, Any]:
         """A slider is read from frozen probes, put into the sequence at its place."""

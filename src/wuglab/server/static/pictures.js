@@ -4,7 +4,7 @@ import { run } from "./page.js";
 
 const groups = new Map();
 
-// `group` is "trials", or the place of a step that has pictures of its own.
+// `group` is "trials", an adaptive phase's pool, or the place of a step that has pictures of its own.
 export function picturesOf(group) {
   if (!groups.has(group)) groups.set(group, fetched(group));
   return groups.get(group);
@@ -14,12 +14,12 @@ export function preload() {
   const own = run.view.steps.flatMap((step, place) =>
     ["slider", "board"].includes(step.type) && place >= run.view.step ? [place] : [],
   );
-  return Promise.all(["trials", ...own].map(picturesOf));
+  return Promise.all([...Object.keys(run.view.pictures), ...own].map(picturesOf));
 }
 
 async function fetched(group) {
   const step = run.view.steps[group];
-  const count = step ? (step.stops ?? step.board.pins.length) : run.view.pictures;
+  const count = step ? (step.stops ?? step.board.pins.length) : run.view.pictures[group];
   const sources = [];
   while (sources.length < count) {
     const more = await run.link.get(`pictures/${group}?first=${sources.length}`);

@@ -1,5 +1,6 @@
 // The run's steps as a jsPsych timeline. Each step, once it is over, adds the one that follows.
 
+import { lookAhead } from "./ahead.js";
 import { Bins, boardPlugin } from "./bins.js";
 import { wellFormed } from "./link.js";
 import { escaped, run, waitingFor, word } from "./page.js";
@@ -55,6 +56,7 @@ export class Steps {
         delay_after: 400,
       });
     }
+    if (step.type === "page") lookAhead(place);
     const { finish = () => place + 1, ...node } = this.#node(step, place);
     const on_finish = async (data) => {
       if (run.stopping.signal.aborted) return;

@@ -1,7 +1,9 @@
 // One picture, and perhaps a response and feedback.
 
+import { lookAhead, optionsAhead } from "./ahead.js";
 import { decoded, picturesOf } from "./pictures.js";
-import { element, inputOf, isPlainKey, nextFrame, pause, plugin, run, since, word } from "./page.js";
+import { element, inputOf, isPlainKey, nextFrame, pause, plugin } from "./page.js";
+import { run, since, waitingFor, word } from "./page.js";
 import { lasting, prefix } from "./storage.js";
 
 // From left to right. A choice of null only moves on.
@@ -75,7 +77,12 @@ export const TrialPlugin = plugin("wuglab-trial", async (display, step, place, s
   const scene = element("div", { className: "trial" }, frame, prompt, row);
   display.append(scene);
 
-  const picture = await decoded((await picturesOf("trials"))[step.item]);
+  if (step.pool) {
+    const picks = await waitingFor(optionsAhead(place), "loading");
+    Object.assign(step, picks.at(run.view.branch));
+    lookAhead(place);
+  }
+  const picture = await decoded((await picturesOf(step.pool ?? "trials"))[step.item]);
   await blank;
   const onset = await nextFrame();
   if (signal.aborted) return;
@@ -88,7 +95,8 @@ export const TrialPlugin = plugin("wuglab-trial", async (display, step, place, s
   const answer = await response(options, buttons, onset, step.deadline_ms, signal);
   delete scene.dataset.open;
   // Before the feedback, so that a reload can never show this trial again with its answer known.
-  run.link.record("answer", { step: place, ...answer });
+  run.link.record("answer", { step: place, card: step.card, ...answer });
+  run.view.branch = answer.choice ?? -1;
   const late = answer.rt_ms === undefined;
   const told = step.label !== undefined && step.task !== "observe";
   if (told || late) {

@@ -85,3 +85,9 @@ def upgrade() -> None:
         Column("rt_ms", Double),
         Column("input", Text),
     )
+    op.create_table(
+        "picks",
+        Column("run", Integer, ForeignKey("runs.id"), primary_key=True),
+        Column("trial", Integer, primary_key=True),
+        Column("options", Text, nullable=False),
+    )

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wuglab import limits
 from wuglab.data.arrays import Floats
 from wuglab.data.space import Space
+from wuglab.errors import InputError
 from wuglab.learners.base import RESPONSE_PARAMETERS, Parameterised
-from wuglab.learners.parameters import Parameter
+from wuglab.learners.parameters import FIT, Parameter
 
 # A log scale whose range includes zero turns linear within this share of the range's end.
 _LINEAR_SHARE = 1 / 500
@@ -64,6 +66,24 @@ class Coordinates:
             # Only ratios of biases matter, so the first stays at 1.
             axes += [Axis(name, declared, index) for index in indices[name == "bias" :]]
         return cls(model, space, tuple(axes))
+
+    @classmethod
+    def free(cls, model: Parameterised, space: Space, has_unlabeled: bool = True) -> "Coordinates":
+        """Those marked `fit`, and the model's main ones that have no value."""
+        names = [name for name, value in model.given.items() if value == FIT]
+        names += [
+            name
+            for name in model.fitted_by_default()
+            if may_fit(model, name) and (has_unlabeled or name != "unlabeled_weight")
+        ]
+        found = cls.of(model, sorted(names, key=list(model.parameters).index), space)
+        if len(found) > limits.FREE_PARAMETERS:
+            raise InputError(
+                f"{model!r} would have {len(found):,} free parameters; the limit is "
+                f"{limits.FREE_PARAMETERS}. Fix some, or use fewer features."
+            )
+        means = np.tile(space.middle, (len(space.categories), 1))
+        return replace(found, model=found.model_at(found.default_point(means)))
 
     def __len__(self) -> int:
         return len(self.axes)
@@ -142,3 +162,7 @@ class Coordinates:
             low, high = axis.declared.search or (0, 1)
             point.append(0.5 if default is None else axis.position(min(max(default, low), high)))
         return np.clip(point, 0.02, 0.98)
+
+
+def may_fit(model: Parameterised, name: str) -> bool:
+    return name not in model.given and name not in model.unused()

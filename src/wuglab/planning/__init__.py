@@ -1,0 +1,1 @@
+"""Making a design better before it is run."""

@@ -1,0 +1,116 @@
+"""One whole study, simulated and then refitted or analysed as the real one would be."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wuglab.analysis.agreement import choices
+from wuglab.analysis.board_study import board_study_findings
+from wuglab.analysis.study_findings import study_findings
+from wuglab.data.reading import read_trials
+from wuglab.data.seeds import derived_seed
+from wuglab.data.sorted_boards import read_known_boards
+from wuglab.design.study import Study
+from wuglab.fitting.comparison import Ranking, on_sorts, on_trials, rank
+from wuglab.fitting.settings import Settings
+from wuglab.fitting.workers import SERIAL
+from wuglab.simulation.boards import simulate_boards
+from wuglab.simulation.participants import participant_names, simulate_study
+from wuglab.simulation.plausible import Plausible
+
+
+class Rehearsal(NamedTuple):
+    source: Plausible
+    participants: int | None  # in each condition
+    number: int
+
+
+class Refit(NamedTuple):
+    chosen: Any  # (groups, models): 1 for each group's choice, split in a tie
+    parameters: list[tuple[str, str, float, float]]  # participant, name, true and recovered
+
+
+@dataclass(frozen=True)
+class Stage:
+    study: Study
+    seed: int
+
+    def _data(self, job: Rehearsal, differing: bool) -> tuple[Any, dict[str, Any], int]:
+        """With each participant's point, which is one for all unless they are `differing`."""
+        study, (source, size, number) = self.study, job
+        seed = derived_seed(self.seed, source.label, size, number)
+        names = participant_names(study, size, dict.fromkeys(study.targets, 0))
+        people, rng = [name for own in names.values() for name in own], np.random.default_rng(seed)
+        # Each is drawn alone. A stratified set would make conditions more alike than chance does.
+        points = [source.points(1, rng)[0] for _ in people[: len(people) if differing else 1]]
+        models: Any = [source.coordinates.model_at(point) for point in points]
+        varied = (
+            dict(zip(people, models, strict=True)) if differing and not source.is_fixed else None
+        )
+        truth = dict(zip(people if differing else [""], points, strict=True))
+        if study.boards:
+            table = simulate_boards(study, models[0], size, seed, own=varied)
+            return read_known_boards(table, study.space, study.known_boards), truth, seed
+        table = simulate_study(study, models[0], size, seed, own=varied)
+        return read_trials(table, study.space), truth, seed
+
+    def refit(
+        self, models: list[Plausible], settings: Settings, differing: bool, job: Rehearsal
+    ) -> Refit:
+        data, truth, seed = self._data(job, differing)
+        settings, asked = replace(settings, seed=seed), [each.asked for each in models]
+        if self.study.boards:
+            contest = on_sorts(data, self.study.boards, asked, settings)
+        else:
+            contest = on_trials(data, asked, settings)
+        ranking = rank(contest, settings, SERIAL, lambda *_: None)
+        fits = {fit.candidate.label: fit for fit in ranking.fits}
+        in_order = [fits[each.label] for each in contest.candidates]
+        own = in_order[[each.label for each in models].index(job.source.label)]
+        parameters = []
+        for group, fit in zip(ranking.groups, own.fits, strict=True):
+            pairs = zip(fit.coordinates.axes, fit.point, strict=True)
+            found = {
+                n: v for axis, at in pairs for n, v in fit.coordinates.readings(axis, at).items()
+            }
+            true = (
+                job.source.readings(truth[group.participant]) if group.participant in truth else {}
+            )
+            parameters += [
+                (group.participant, n, v, found[n]) for n, v in true.items() if n in found
+            ]
+        return Refit(
+            choices(np.column_stack([_merit(ranking, fit) for fit in in_order])), parameters
+        )
+
+    def p_values(self, job: Rehearsal) -> dict[str, float]:
+        """Of each analysis's main test. One that could not be run is missing, or NaN."""
+        data, _, seed = self._data(job, True)
+        if self.study.boards:
+            findings = board_study_findings(self.study, data, {}, seed)
+        else:
+            findings = study_findings(self.study, data, seed)
+        found = pd.Series([p for each in findings for p in each.tests.values()], dtype=float)
+        names = pd.Series([name for each in findings for name in each.tests], dtype=str)
+        repeats = names.groupby(names).cumcount()
+        return dict(
+            zip(
+                names.where(repeats == 0, names + " (" + (repeats + 1).astype(str) + ")"),
+                found,
+                strict=True,
+            )
+        )
+
+
+def _merit(ranking: Ranking, fit: Any) -> Any:
+    """For each group: the held-out log likelihood if there is one, or else minus half the BIC."""
+    counts = ranking.people.scored_counts
+    if fit.heldout is not None:
+        return [fit.heldout.values[group.members].sum() for group in ranking.groups]
+    return [
+        fit.scores.values[group.members].sum()
+        - len(own.point) * np.log(counts[group.members].sum()) / 2
+        for group, own in zip(ranking.groups, fit.fits, strict=True)
+    ]

@@ -1,0 +1,105 @@
+"""Picking a participant's next item. The simulator and the server both call `Picker.options`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import entr, softmax
+
+from wuglab.data.arrays import FROZEN, Floats, Integers
+from wuglab.data.seeds import derived_seed
+from wuglab.data.sequences import Sequences
+from wuglab.data.space import Space
+from wuglab.design.plans import Plan
+from wuglab.design.schedule import pool_of
+from wuglab.design.study import Study
+from wuglab.learners.model import Model
+from wuglab.learners.spec import as_model, built_in_model
+from wuglab.simulation.plausible import plausible_models
+
+_DRAWS = 8  # of each model's parameters
+_DOUBT = 1e-3  # no response rules a hypothesis out
+
+
+def described(study: Study, plan: Plan) -> dict[str, Any]:
+    """All that a Picker needs, as plain data."""
+    adaptive, (items, truth, label) = plan.phase.adaptive, pool_of(study, plan)
+    assert adaptive is not None
+    models = {spec: as_model(built_in_model(spec)) for spec in adaptive.models}
+    rng, hypotheses = np.random.default_rng(derived_seed("study", study.file.seed, plan.name)), []
+    for each in plausible_models(study, models):
+        draws = each.draws(1 if each.is_fixed else _DRAWS, rng)
+        draws[0].start(study.space)
+        hypotheses.append([repr(model.for_search()) for model in draws])
+    arrays = {"items": items.tolist(), "truth": truth.tolist(), "label": label.tolist()}
+    return {"goal": adaptive.goal, "hypotheses": hypotheses, **arrays}
+
+
+@dataclass(frozen=True)
+class Picker:
+    """It looks one trial ahead, and weighs each hypothesis by the responses so far."""
+
+    space: Space
+    goal: str
+    hypotheses: list[Model]
+    families: Floats  # (models, hypotheses): 1 where it is a draw of that model
+    items: Floats
+    truth: Integers
+    label: Integers
+
+    @classmethod
+    def of(cls, space: Space, given: dict[str, Any]) -> "Picker":
+        sizes = [len(own) for own in given["hypotheses"]]
+        models = [as_model(built_in_model(spec)) for own in given["hypotheses"] for spec in own]
+        items, truth, label = (np.array(given[name]) for name in ("items", "truth", "label"))
+        families = np.eye(len(sizes)).repeat(sizes, axis=1)
+        return cls(space, given["goal"], models, families, items.astype(float), truth, label)
+
+    def options(self, items: Floats, labels: Any, responses: Any, pending: bool) -> list[int]:
+        """The next item after each response to the last trial, and then after none.
+
+        `responses` are negative where there was none. The last is ignored if it is `pending`.
+        """
+        count, labels = len(self.space.categories), np.asarray(labels, np.int64)
+        chances = np.array([self._after(m, items, labels, slice(None))[0] for m in self.hypotheses])
+        logs = np.log(_DOUBT / count + (1 - _DOUBT) * chances[:, : len(items)])
+        known = np.flatnonzero(np.asarray(responses)[: len(items) - pending] >= 0)
+        height = logs[:, known, np.asarray(responses, int)[known]].sum(axis=1)
+        height -= np.log(self.families.sum(axis=1) @ self.families)
+        last = logs[:, -1].T if pending else np.zeros((count, len(height)))
+        weights = softmax(np.vstack([height + last, height]), axis=1)
+        if self.goal == "teach":
+            worth = weights @ [self._accuracy(model, items, labels) for model in self.hypotheses]
+        else:
+            worth = self._information(weights, chances[:, len(items) :])
+        luck = np.random.default_rng(len(items)).random(len(self.items))
+        tied = worth >= worth.max(axis=1, keepdims=True) - 1e-9 * np.abs(worth).max(
+            axis=1, keepdims=True
+        )
+        return (tied * (1 + luck)).argmax(axis=1).tolist()
+
+    def _information(self, weights: Floats, chances: Floats) -> Floats:
+        """Between the response to each item and the model: (branches, items)."""
+        joint = np.einsum("bh,mh,hik->bmik", weights, self.families, chances)
+        of_model = entr(weights @ self.families.T).sum(axis=1, keepdims=True)
+        return of_model + entr(joint.sum(axis=1)).sum(axis=2) - entr(joint).sum(axis=(1, 3))
+
+    def _accuracy(self, model: Model, items: Floats, labels: Integers) -> Floats:
+        """Over all the phase's items, after each of them in turn as the next trial."""
+        count = len(self.items)
+        chances = self._after(model, items, labels, slice(-count, None), each_next=True)
+        return chances[:, np.arange(count), self.truth].mean(axis=1)
+
+    def _after(
+        self, model: Model, items: Floats, labels: Integers, kept: slice, each_next: bool = False
+    ) -> Floats:
+        """The history, perhaps a further trial, and then every item as a probe."""
+        count, runs = len(self.items), len(self.items) if each_next else 1
+        shown = np.tile(np.vstack([items, self.items[: int(each_next)], self.items]), (runs, 1, 1))
+        told = np.tile(np.append(labels, np.full(count + each_next, FROZEN)), (runs, 1))
+        if each_next:
+            shown[:, len(items)], told[:, len(items)] = self.items, self.label
+        starts = told.shape[1] * np.arange(runs + 1)
+        sequences = Sequences(self.space, shown.reshape(told.size, -1), told.ravel(), starts)
+        beliefs = model.beliefs(sequences, np.zeros(runs, np.int64))
+        return model.response_rule(self.space).apply(beliefs).reshape(*told.shape, -1)[:, kept]
