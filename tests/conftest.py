@@ -74,3 +74,11 @@ def chromium():
     with sync_playwright() as playwright:
         found = shutil.which("chromium") or shutil.which("google-chrome")
         yield playwright.chromium.launch(executable_path=found)
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(monkeypatch, tmp_path_factory):
+    """A test that stops a job must not leave its journal to another."""
+    monkeypatch.setattr("wuglab.fitting.journal.user_cache_path", lambda *_, **__: cache)
+    cache = tmp_path_factory.mktemp("cache")
+    return cache

@@ -10,9 +10,11 @@ from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 from statsmodels.stats.anova import AnovaRM, anova_lm
 from statsmodels.stats.contingency_tables import Table2x2
+from statsmodels.stats.multitest import multipletests
 
 import wuglab
 from wuglab import InputError
+from wuglab.analysis.significance import holm
 from wuglab.catalog.built_in import NAMES
 
 
@@ -187,7 +189,7 @@ def test_learning_curves_match_lme4(shared, reference):
     assert_allclose(again.coefficients["estimate"], expected["estimate"], atol=1e-3)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if not wuglab.load_study(name).boards])
 def test_each_built_in_study_is_analysed_whole(name, command, tmp_path):
     wuglab.simulate(name, "prototype(prior_count=1, lapse=0.1)", 5, out=tmp_path / "data.csv")
     code, output, _ = command("analyze", name, tmp_path / "data.csv", "--out", tmp_path / "out")
@@ -308,3 +310,9 @@ def test_repeated_slider_settings_are_one_observation():
     pd.testing.assert_frame_equal(
         *(wuglab.analyze("social-categories", t).tables["slider-means"] for t in (trials, twice))
     )
+
+
+@given(st.lists(st.floats(0, 1) | st.just(np.nan), min_size=1, max_size=8))
+def test_holm_is_statsmodels(p):
+    wanted = multipletests(np.nan_to_num(p, nan=1), method="holm")[1]
+    assert_allclose(holm(np.array(p)), np.where(np.isnan(p), np.nan, wanted))

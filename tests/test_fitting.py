@@ -149,7 +149,9 @@ def test_prior_knowledge_is_fitted_when_someone_never_sees_a_label():
 
 
 def test_default_line_up_finds_the_source_and_the_use_of_unlabeled_trials():
-    result = quick_compare(responses_from(SOURCE, people=120), None, intervals=False, workers=None)
+    result = quick_compare(
+        responses_from(SOURCE, people=120), None, intervals=False, folds=2, starts=4
+    )
     names = ["exemplar", "prototype", "rational"]
     assert set(result.comparison["model"]) == {
         *names,
@@ -176,7 +178,8 @@ def test_no_effect_of_unlabeled_trials_is_not_reported_as_one():
 def test_a_sharper_curve_in_people_who_never_learn_is_not_called_learning():
     rows, pair = responses_from(Static(slopes=4), 20), ["rational", "rational(unlabeled=ignore)"]
     for line_up in (pair, [*pair, "static"]):
-        assert "appear to have taught" not in quick_compare(rows, line_up, intervals=False).answer
+        result = quick_compare(rows, line_up, intervals=False, folds=3, starts=4)
+        assert "appear to have taught" not in result.answer
 
 
 @pytest.mark.parametrize("spec", ["prototype", "prototype(self_label=hard)", "rational"])

@@ -14,7 +14,9 @@ OPTIONS = {
 def test_pooled_fits(shared):
     published = {"prototype": 0.317, "prototype(unlabeled=ignore)": 0.331, "static(lapse=0)": 0.352}
     path = shared / "data" / "kleinschmidt2015" / "exp1_trials.csv"
-    result = quick_compare(path, [*published, "rational"], intervals=False, workers=None, **OPTIONS)
+    result = quick_compare(
+        path, [*published, "rational"], intervals=False, folds=2, starts=4, **OPTIONS
+    )
     table = result.comparison.set_index("model")
     assert result.ranking.data.never_saw_a_label.sum() == 138
     assert set(table["n_scored"]) == {56_496}

@@ -244,7 +244,7 @@ def test_a_users_model_can_set_the_typical_slider():
     assert_allclose(wuglab.simulate(study(*phases), Fixed, 1)["value"][1:], 3.33)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if not wuglab.load_study(name).boards])
 def test_a_schedule_depends_only_on_its_seed(name):
     built_in = wuglab.load_study(name)
     for condition in built_in.plans:

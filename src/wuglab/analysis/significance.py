@@ -163,10 +163,10 @@ def pairwise(
 
 def holm(p: Floats) -> Floats:
     """A test that could not be made stays empty, and still counts in the family."""
-    from statsmodels.stats.multitest import multipletests  # slow to load
-
-    corrected = multipletests(np.nan_to_num(p, nan=1), method="holm")[1] if len(p) else p
-    return np.where(np.isnan(p), np.nan, corrected)
+    # statsmodels' version collects garbage on each call, which took a third of a power analysis.
+    order, corrected = np.argsort(p), np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    return corrected
 
 
 def _t_test(parts: list[Floats]) -> tuple[float, float, float]:
