@@ -32,7 +32,7 @@ def recovery_error(study: wuglab.Study) -> float:
     analysis, found = study.analyses[0], []
     for number, (name, spec) in enumerate(analysis.models.items()):
         trials = wuglab.simulate(study, f"{spec[:-1]}, lapse=0.2)", 200, seed=SEED + number)
-        table = wuglab.agreement(trials, analysis.models, last=100, study=study)
+        table = wuglab.agreement(trials, analysis.models, last=100, range=(0, 1))
         found.append(table.loc[table["model"] == name, "best"].mean())
     return 1 - float(np.mean(found))
 

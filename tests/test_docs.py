@@ -66,6 +66,7 @@ def test_the_how_to_for_a_board(command):
 
 
 def test_the_examples_shown_are_those_tested():
+    assert blocks("planning", "toml")[-1] == (EXAMPLES / "adaptive.toml").read_text()
     assert blocks("running", "toml") == [(EXAMPLES / "with-people.toml").read_text()]
     assert blocks("own-model", "python") == [(EXAMPLES / "drifting.py").read_text()]
 

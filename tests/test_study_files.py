@@ -205,7 +205,7 @@ def test_every_key_is_documented():
     pages = Path(__file__).parents[1] / "docs"
     text = "".join(
         (pages / f"{name}.md").read_text()
-        for name in ("study-files", "analyses", "stimuli", "boards", "running", "pairs")
+        for name in ("study-files", "analyses", "stimuli", "boards", "running", "planning", "pairs")
     )
     words, schema = (
         set(re.findall(r"\w+", "".join(re.findall(r"`[^`\n]+`", text)).replace("`", " "))),

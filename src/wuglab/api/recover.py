@@ -178,7 +178,7 @@ def _jobs(
 
 def _choice(settings: Settings) -> str:
     return (
-        f"The model with the {'least held-out loss' if settings.folds else 'lowest BIC'} is chosen."
+        f"The model with the {'least held-out loss' if settings.folds else 'lowest AIC'} is chosen."
     )
 
 

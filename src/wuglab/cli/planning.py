@@ -22,7 +22,7 @@ Fit = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Take parameter values from this comparison.")
 ]
 Starts = Annotated[int, typer.Option(help="Starting points of each fit.")]
-Folds = Annotated[int, typer.Option(help="Choose by held-out loss in so many folds; 0 for BIC.")]
+Folds = Annotated[int, typer.Option(help="Choose by held-out loss in so many folds; 0 for AIC.")]
 
 
 @app.command()

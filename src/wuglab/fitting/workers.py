@@ -1,11 +1,12 @@
 """The one place where work is spread over cores, or over a cluster."""
 
+import gc
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,7 +41,8 @@ class Workers:
     def each(self, job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """For long jobs: results in order, as they arrive."""
         entries = self.journal.next_call(job, len(items)) if self.journal else [None] * len(items)
-        waiting = [self._start(job, *pair) for pair in zip(items, entries, strict=True)]
+        packed = cloudpickle.dumps(job) if self.executor else b""
+        waiting = [self._start(job, packed, *pair) for pair in zip(items, entries, strict=True)]
         return (result() for result in waiting)
 
     def batch(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -55,12 +57,14 @@ class Workers:
         # Kept whole, so that it can be recalled with any number of workers.
         return next(Workers(journal=self.journal).each(spread, [items]))
 
-    def _start(self, job: Callable[[Any], Any], item: Any, entry: Path | None) -> Callable[[], Any]:
+    def _start(
+        self, job: Callable[[Any], Any], packed: bytes, item: Any, entry: Path | None
+    ) -> Callable[[], Any]:
         if entry and (earlier := recall(entry)):
             return lambda: earlier[0]
         if self.executor is None:
             return partial(_run_here, job, item, entry)
-        future = self.executor.submit(_run_packed, cloudpickle.dumps((job, item)))
+        future = self.executor.submit(_run_packed, packed, cloudpickle.dumps(item))
         if entry:
             future.add_done_callback(partial(_keep_result, entry))
         return lambda: cloudpickle.loads(future.result())
@@ -94,18 +98,22 @@ def _run_here(job: Callable[[Item], Result], item: Item, entry: Path | None) -> 
     return result
 
 
-def _run_packed(packed: bytes) -> bytes:
+def _run_packed(job: bytes, item: bytes) -> bytes:
     """Packed by us, since Dask would look for a user's model by its module's name."""
-    job, item = cloudpickle.loads(packed)
-    _use_one_thread()
-    return cloudpickle.dumps(job(item))
+    function, argument = _unpacked(job), cloudpickle.loads(item)
+    _settle_in()
+    return cloudpickle.dumps(function(argument))
+
+
+_unpacked = lru_cache(1)(cloudpickle.loads)  # one job comes with many items
 
 
 @cache
-def _use_one_thread() -> None:
+def _settle_in() -> None:
     import scipy.linalg  # noqa: F401 (its own BLAS has to be loaded before it can be limited)
 
     threadpool_limits(1)
+    gc.freeze()  # loky collects garbage every second, and need not search the libraries for it
 
 
 def _keep_result(entry: Path, future: Future[bytes]) -> None:

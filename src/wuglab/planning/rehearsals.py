@@ -105,12 +105,8 @@ class Stage:
 
 
 def _merit(ranking: Ranking, fit: Any) -> Any:
-    """For each group: the held-out log likelihood if there is one, or else minus half the BIC."""
-    counts = ranking.people.scored_counts
+    """For each group: the held-out log likelihood, or else AIC's estimate of it."""
     if fit.heldout is not None:
         return [fit.heldout.values[group.members].sum() for group in ranking.groups]
-    return [
-        fit.scores.values[group.members].sum()
-        - len(own.point) * np.log(counts[group.members].sum()) / 2
-        for group, own in zip(ranking.groups, fit.fits, strict=True)
-    ]
+    pairs = zip(ranking.groups, fit.fits, strict=True)
+    return [fit.scores.values[group.members].sum() - len(own.point) for group, own in pairs]

@@ -6,10 +6,9 @@ be exploited, and the reported scores come from numbers that played no part in t
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from cmaes import CMA
 
 from wuglab.data.arrays import Floats
 from wuglab.data.seeds import derived_seed
@@ -75,13 +74,18 @@ class _Search:
             self.report(f"{self.tried:,} designs tried", 0.85 * min(1, self.tried / self.budget))
         return np.array(gains) - self.goal.overall(before, before)
 
-    def generation(self, strategy: CMA) -> tuple[float, Floats]:
-        """The gain of its better half, and its best point."""
-        points = [strategy.ask() for _ in range(POPULATION)]
-        seed = derived_seed(self.seed, "search", self.tried)
-        gains = self.worth([each[: len(self.variations.start)] for each in points], _SEARCH, [seed])
-        strategy.tell(list(zip(points, -gains.clip(-1e100), strict=True)))
-        return float(np.sort(gains)[POPULATION // 2 :].mean()), points[gains.argmax()]
+    def generation(self, strategies: list[Any]) -> list[tuple[float, Floats]]:
+        """For each, the gain of its better half, and its best point."""
+        points = [[each.ask() for _ in range(POPULATION)] for each in strategies]
+        designs = [point[: len(self.variations.start)] for own in points for point in own]
+        gains = self.worth(designs, _SEARCH, [derived_seed(self.seed, "search", self.tried)])
+        found = []
+        for strategy, own, gain in zip(
+            strategies, points, gains.reshape(-1, POPULATION), strict=True
+        ):
+            strategy.tell(list(zip(own, -gain.clip(-1e100), strict=True)))
+            found.append((float(np.sort(gain)[POPULATION // 2 :].mean()), own[gain.argmax()]))
+        return found
 
     def finalists(self) -> list[Floats]:
         from scipy.stats import qmc
@@ -93,17 +97,18 @@ class _Search:
             self._strategy(each, n) for n, each in enumerate([start, *scanned[: _STARTS - 1]])
         ]
         # The starts share half of what is left, and the one that has got furthest has the rest.
-        rounds, reached, kept = (self.budget - self.tried) // POPULATION, [], [scanned[0]]
-        for strategy in strategies:
-            steps = [self.generation(strategy) for _ in range(max(1, rounds // (2 * _STARTS)))]
-            reached.append(np.mean([gain for gain, _ in steps[-2:]]))
-            kept.append(steps[-1][1])
-        leader, best = strategies[int(np.argmax(reached))], []
+        rounds = max(1, (self.budget - self.tried) // (2 * _STARTS * POPULATION))
+        steps = [self.generation(strategies) for _ in range(rounds)]
+        reached = np.mean([[gain for gain, _ in step] for step in steps[-2:]], axis=0)
+        kept = [scanned[0], *(point for _, point in steps[-1])]
+        leader, best = strategies[int(reached.argmax())], []
         while self.tried + POPULATION <= self.budget and not leader.should_stop():
-            best.append(self.generation(leader)[1])
+            best.append(self.generation([leader])[0][1])
         return [each[: len(start)].clip(0, 1) for each in (*kept, *best[-4:], leader.mean)]
 
-    def _strategy(self, start: Floats, number: int) -> CMA:
+    def _strategy(self, start: Floats, number: int) -> Any:
+        from cmaes import CMA  # slow to load, and workers never need it
+
         mean = np.append(start, [0.5] * (len(start) < 2))  # it needs two dimensions
         bounds, seed = np.tile([0.0, 1.0], (len(mean), 1)), derived_seed(self.seed, number) % 2**32
         return CMA(mean, 0.15, bounds, 10, seed=seed, population_size=POPULATION)
