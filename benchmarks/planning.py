@@ -14,7 +14,7 @@ import pandas as pd
 import wuglab
 from wuglab.analysis.design_findings import expected_accuracy
 
-SEED = 2027
+SEED = 31
 
 
 def timed(name: str, job: Callable[..., Any], counts: tuple[int, ...] = (2, 1)) -> Any:
@@ -58,7 +58,7 @@ def main() -> None:
     print(f"{best}\n{before.round(3).to_dict()}; optimised {errors(best.study)['trough']:.3f}")
 
     print(
-        timed("recover", partial(wuglab.recover, "test-item-order", seed=SEED))
+        timed("recover", partial(wuglab.recover, "test-item-order", repeats=40, seed=SEED))
         .findings[0]
         .sentences
     )

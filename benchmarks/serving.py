@@ -133,7 +133,7 @@ def measure(name: str, db: str, theirs: float) -> None:
     print(f"| {name} | {CLIENTS} clients | {saves} | {p95(waits(crowd))} | |")
     crowd, memory = crowd_at("test-item-order", db, 1000, pace=1)
     print(f"| {name} | 1,000 at one trial a second | | {p95(waits(crowd))} | {memory:.0f} MB |")
-    keys = wuglab.load_study("co-training").keys
+    keys = wuglab.load_study("co-training").keys | {"vary": None}
     keys |= {"conditions": {"CS": keys["conditions"]["CS"]}, "analyses": None}
     keys["cards"] = {name: keys["cards"][name] for name in keys["board"]["cards"]}
     crowd, memory = crowd_at(wuglab.Study(**keys), db, 400, pace=1)

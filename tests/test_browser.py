@@ -172,7 +172,7 @@ def names_of(cards, study, condition):
 
 @pytest.mark.parametrize("touch", [False, True])
 def test_sorting_into_bins(chromium, tmp_path, touch):
-    keys = wuglab.load_study("manifolds").keys
+    keys = wuglab.load_study("manifolds").keys | {"vary": None}
     keys |= {"analyses": None, "conditions": {"lit": keys["conditions"]["4-moons-h"]}}
     study = wuglab.Study(
         **keys | {"cards": {n: c for n, c in keys["cards"].items() if n != "grid"}}

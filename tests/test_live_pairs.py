@@ -28,7 +28,7 @@ def chains(speed=1, **procedure):
 
 
 def diamond(*names):
-    keys = wuglab.load_study("co-training").keys
+    keys = wuglab.load_study("co-training").keys | {"vary": None}
     keys["conditions"] = {name: keys["conditions"][name] for name in names}
     keys["cards"] = {name: keys["cards"][name] for name in keys["board"]["cards"]}
     keys["analyses"][0] |= {"conditions": list(names), "tests": None}

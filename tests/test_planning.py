@@ -11,10 +11,12 @@ from serving import example
 import wuglab
 from wuglab import InputError
 from wuglab.api.jobs import models_for
+from wuglab.catalog.built_in import NAMES
 from wuglab.design.schedule import realise
 from wuglab.planning.findings import wilson
 from wuglab.planning.goals import Discriminate, Effort
 from wuglab.planning.variations import Variations
+from wuglab.server.versions import design_of
 
 QUICK = {"workers": 1, "progress": False}
 TRAIN = {"feedback": True, "items": {"values": [2, 8], "category": ["a", "b"], "repeat": 3}}
@@ -339,3 +341,14 @@ def test_the_audit_in_preview():
     final = wuglab.simulate(asked, "prototype", 1)["value"].dropna().tolist()
     assert learner["boundary_after"][["as written", "descending"]].tolist() == pytest.approx(final)
     assert abs(learner["boundary_after"]["shuffled"]) < abs(final[0]) / 2
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "free-sort"])
+def test_each_built_in_studys_marks_give_a_study_that_can_be_served(name, tmp_path):
+    built_in = wuglab.load_study(name)
+    variations = Variations.of(built_in, built_in.marks)
+    varied = variations.study(np.random.default_rng(0).random(len(variations.start)))
+    saved = wuglab.load_study(varied.save(tmp_path / "s.toml"))
+    assert repr(saved) == repr(built_in)
+    assert saved.keys != built_in.replace(vary=None).keys
+    assert design_of(saved)["scripts"].keys() == built_in.targets.keys()
