@@ -143,3 +143,18 @@ def test_the_command_takes_a_sort_table_without_its_study(command, tmp_path):
     page = (tmp_path / "o" / "report.html").read_text()
     assert "nats per scored card" in page
     assert "trial" not in page.partition("<h1>")[2]
+
+
+class Erratic(wuglab.Sorter):
+    """Sure of every card, and never the same twice."""
+
+    stochastic = True
+
+    def beliefs(self, board, seed):
+        return np.eye(2)[(np.random.default_rng(seed).random(len(board.items)) < 0.15) * 1]
+
+
+def test_runs_that_never_repeat_are_not_taken_for_lapses():
+    sorts = wuglab.simulate("manifolds", Erratic(lapse=0.2), participants=30)
+    result = compare(sorts, Erratic, study="manifolds", folds=0, intervals=False)
+    assert result.fitted().lapse == pytest.approx(0.2, abs=0.05)

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 from scipy.special import logsumexp
 
 from wuglab import limits
@@ -144,14 +145,17 @@ class BinSorters:
     def _draw(self, model: Any, each: Sorts, draw: int) -> Any:
         sorter = sorter_for(model, each.plan)
         seeds = self._rng(each, draw).integers(2**62, size=RUNS if sorter.stochastic else 1)
-        return sorter.beliefs_by_run(each.board, seeds)
+        beliefs = sorter.beliefs_by_run(each.board, seeds)
+        return beliefs, _novelty(beliefs[:, each.board.labels < 0])
 
     def _chances(self, model: Any, each: Sorts, runs: Any) -> Floats:
         """(distinct sorts, runs, cards)."""
-        flat = model.response_rule(each.board.space).apply(runs.reshape(-1, runs.shape[2]))
+        (beliefs, novelty), rule = runs, model.response_rule(each.board.space)
+        chances = rule.apply(beliefs.reshape(-1, beliefs.shape[2])).reshape(beliefs.shape)
+        chances = chances + novelty * (chances.mean(axis=0) - chances)
         # The pile -1, of a card that is not scored, finds the added column.
-        chances = np.column_stack([flat, np.ones(len(flat))]).reshape(*runs.shape[:2], -1)
-        return chances[:, np.arange(runs.shape[1]), each.distinct].swapaxes(0, 1)
+        chances = np.dstack([chances, np.ones(beliefs.shape[:2])])
+        return chances[:, np.arange(beliefs.shape[1]), each.distinct].swapaxes(0, 1)
 
     def _logs(self, model: Any, each: Sorts, runs: Any) -> Floats:
         chances = np.ascontiguousarray(self._chances(model, each, runs))
@@ -184,6 +188,18 @@ class FreeSorters(BinSorters):
     def _chances(self, model: Any, each: Sorts, runs: Any) -> Floats:
         chances: Floats = model.placement_chances(each.board, *runs)
         return chances.reshape(len(each.distinct), RUNS, -1)
+
+
+def _novelty(beliefs: Floats) -> float:
+    """How far a run is from its nearest other one, as a share of how far it is from a typical one.
+
+    A sorter's own run is that far from ours. Unless each of ours is blurred that much towards their
+    mean, the gap is taken for lapses.
+    """
+    gaps = pdist(beliefs.reshape(len(beliefs), -1), "cityblock")
+    if not gaps.any():
+        return 0.0
+    return float(np.sort(squareform(gaps), axis=1)[:, 1].mean() / gaps.mean())
 
 
 def _log_bell(count: int) -> float:

@@ -32,7 +32,7 @@ def audit_findings(study: Study, models: Mapping[str, Any], seed: int) -> list[F
         "Test items without labels can teach. 'Change' is how much a model's chance of each answer "
         "moves, averaged over the whole space, between its last label and the end of the study. "
         "The same items were also tried shuffled, ascending, descending, converging on the middle "
-        "and diverging from it."
+        "and diverging from it. A boundary at the end of the range means that none is left."
     )
     tables = [
         Table("audit-summary", "", summary, saved=False),
