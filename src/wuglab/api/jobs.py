@@ -1,6 +1,6 @@
 """What the long commands share: their models, workers, journal and progress."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -15,6 +15,7 @@ from wuglab.api.progress import showing_progress
 from wuglab.design.format import Analysis
 from wuglab.design.study import Study
 from wuglab.errors import InputError
+from wuglab.fitting.comparison import Progress
 from wuglab.fitting.journal import journal_of
 from wuglab.fitting.workers import Workers, workers_for
 from wuglab.learners.spec import LEARNERS, AnySpec, as_any_model, as_any_models, as_model
@@ -23,7 +24,6 @@ from wuglab.simulation.plausible import Plausible, plausible_models
 
 Result = TypeVar("Result")
 Specs = AnySpec | Sequence[AnySpec] | Mapping[str, AnySpec] | None
-Report = Callable[[str, str, float], None]
 
 PREDICTED = "This is what models predict, by simulation. It is no evidence about people."
 _FITTED_COLUMNS = {"model", "participant", "condition", "parameter", "estimate", "low", "high"}
@@ -32,7 +32,7 @@ _FITTED_COLUMNS = {"model", "participant", "condition", "parameter", "estimate",
 @contextmanager
 def long_job(
     labels: Sequence[str], inputs: list[Any], workers: int | None, scheduler: Any, progress: bool
-) -> Iterator[tuple[Workers, Report]]:
+) -> Iterator[tuple[Workers, Progress]]:
     """`inputs` are all that the result depends on, by which an interrupted run is recognised."""
     with (
         workers_for(workers, scheduler) as pool,
@@ -42,7 +42,7 @@ def long_job(
         yield replace(pool, journal=journal), report
 
 
-def counted(results: Iterator[Result], total: int, label: str, report: Report) -> list[Result]:
+def counted(results: Iterator[Result], total: int, label: str, report: Progress) -> list[Result]:
     found = []
     for result in results:
         found.append(result)
@@ -70,9 +70,10 @@ def models_for(study: Study, specs: Specs, fit: Any = None, lapses: bool = True)
         named = {repr(model): model for model in given}
         if len(named) < len(given):
             raise InputError("A --model is given twice.")
-    if not named and study.boards and not own_comparison(study)[1]:
+    named = named or own_comparison(study)[1]
+    if not named and study.boards:
         raise InputError("This study names no models. Give them with --model.")
-    named = named or own_comparison(study)[1] or {name: as_model(name) for name in LEARNERS}
+    named = named or {name: as_model(name) for name in LEARNERS}
     found = plausible_models(study, named, None if fit is None else _estimates(fit), lapses)
     for typical in (each.coordinates.model for each in found):
         model: Any = typical

@@ -151,6 +151,10 @@ class Coordinates:
             for tags, value in by_tags
         }
 
+    def all_readings(self, point: Floats) -> dict[str, float]:
+        pairs = zip(self.axes, point, strict=True)
+        return {name: v for axis, at in pairs for name, v in self.readings(axis, at).items()}
+
     def default_point(self, category_means: Floats) -> Floats:
         """The declared defaults, inside the bounds, with the given guess at the category means."""
         shares = (category_means - self.space.middle) / self.space.span + 0.5

@@ -1,10 +1,10 @@
 """One whole study, simulated and then refitted or analysed as the real one would be."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from wuglab.analysis.agreement import choices
 from wuglab.analysis.board_study import board_study_findings
@@ -71,13 +71,10 @@ class Stage:
         own = in_order[[each.label for each in models].index(job.source.label)]
         parameters = []
         for group, fit in zip(ranking.groups, own.fits, strict=True):
-            pairs = zip(fit.coordinates.axes, fit.point, strict=True)
-            found = {
-                n: v for axis, at in pairs for n, v in fit.coordinates.readings(axis, at).items()
-            }
-            true = (
-                job.source.readings(truth[group.participant]) if group.participant in truth else {}
-            )
+            if group.participant not in truth:
+                continue
+            true = job.source.coordinates.all_readings(truth[group.participant])
+            found = fit.coordinates.all_readings(fit.point)
             parameters += [
                 (group.participant, n, v, found[n]) for n, v in true.items() if n in found
             ]
@@ -92,16 +89,11 @@ class Stage:
             findings = board_study_findings(self.study, data, {}, seed)
         else:
             findings = study_findings(self.study, data, seed)
-        found = pd.Series([p for each in findings for p in each.tests.values()], dtype=float)
-        names = pd.Series([name for each in findings for name in each.tests], dtype=str)
-        repeats = names.groupby(names).cumcount()
-        return dict(
-            zip(
-                names.where(repeats == 0, names + " (" + (repeats + 1).astype(str) + ")"),
-                found,
-                strict=True,
-            )
-        )
+        found, times = {}, Counter[str]()
+        for name, p_value in (test for each in findings for test in each.tests.items()):
+            times[name] += 1
+            found[name if times[name] == 1 else f"{name} ({times[name]})"] = float(p_value)
+        return found
 
 
 def _merit(ranking: Ranking, fit: Any) -> Any:

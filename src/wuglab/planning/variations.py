@@ -23,7 +23,8 @@ Keys = dict[str, Any]
 
 _ANY_ARRANGEMENT = 12  # so few trials get a number each, which can express any order or choice
 _KNOTS = 6
-_KEPT = ("task", "feedback", "repeat", "category")
+_KEPT_BY_TRIAL = ("task", "feedback")
+_KEPT_BY_SET = (*_KEPT_BY_TRIAL, "repeat")
 _APPLIED_IN_TURN = ("mixture", "items", "labels", "order", "pinned")
 
 
@@ -124,7 +125,7 @@ class _Phase:
             items, categories = self._sample(keys)
             times = keys.get("repeat", 1)
             parts.append((np.tile(items, (times, 1)), np.tile(categories, times)))
-            extras += [{n: keys[n] for n in _KEPT[:2] if n in keys}] * (times * len(items))
+            extras += [{n: keys[n] for n in _KEPT_BY_TRIAL if n in keys}] * (times * len(items))
         items, categories = map(np.concatenate, zip(*parts, strict=True))
         return _Trials(items, categories, extras)
 
@@ -149,7 +150,9 @@ class _Phase:
 
     def _replacing(self, phase: Keys, keys: Keys) -> Keys:
         sets, place = list(phase["items"]), self.mark.set - 1
-        sets[place] = {name: sets[place][name] for name in _KEPT[:3] if name in sets[place]} | keys
+        sets[place] = {
+            name: sets[place][name] for name in _KEPT_BY_SET if name in sets[place]
+        } | keys
         return {"items": sets}
 
     def _share(self, items: Floats) -> Floats:

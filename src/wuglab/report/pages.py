@@ -28,14 +28,18 @@ def _number(value: float | None, style: str = "") -> str:
     return (text.lstrip("-") if float(text.replace(",", "")) == 0 else text).replace("-", "\u2212")
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("wuglab.report"),
+def templates_of(package: str) -> Environment:
+    return Environment(
+        loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+@cache
+def _environment() -> Environment:
+    environment = templates_of("wuglab.report")
     environment.filters["number"] = _number
     return environment

@@ -19,7 +19,7 @@ from wuglab.server.messages import Event, Join, Refusal
 from wuglab.server.pairing import Pairing
 from wuglab.server.progress import Progress, piles_by_card
 from wuglab.server.recruiters import Recruiter
-from wuglab.server.runs import BOTS, PEOPLE, PILOTS, Changes, Run
+from wuglab.server.runs import BOTS, NEVER_BEGAN, PEOPLE, PILOTS, Changes, Run
 from wuglab.server.versions import Version
 
 SCREENED_OUT = "failed the screening sort"
@@ -117,7 +117,7 @@ class Lab:
         if before.stored + len(events) > len(script["steps"]) + limits.EXTRA_EVENTS:
             raise Refusal(413, "too-many", "This run has too many events.")
         acts = [event for event in events if event.kind in ("answer", "move")]
-        if events and run.exit in ("no-consent", "wrong-device", "study-full"):
+        if events and run.exit in NEVER_BEGAN:
             raise Refusal(409, "ended", "Nothing is kept about someone who has not joined.")
         if acts and run.deal is None:
             raise Refusal(409, "ended", "This run has ended.")

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markdown_it import MarkdownIt
 
 from wuglab import limits
 from wuglab.design.procedure import Procedure, Question, default_words
+from wuglab.report.pages import templates_of
 
 # An image would be fetched from another host.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")
@@ -44,12 +45,6 @@ def form(questions: Mapping[str, Question]) -> dict[str, Any]:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("wuglab.server"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of("wuglab.server")
     environment.globals["limits"] = limits
     return environment

@@ -13,12 +13,11 @@ from wuglab.design.schedule import ONE_BACK_ANSWERS
 from wuglab.server.deals import Deal
 from wuglab.server.pairing import first_state
 from wuglab.server.progress import piles_by_card
-from wuglab.server.runs import BOTS, run_name, status_of
+from wuglab.server.runs import BOTS, NOT_OURS_TO_USE, run_name, status_of
 from wuglab.server.script import SLIDER_STOPS, Step
 from wuglab.server.versions import Version
 
 Row = dict[str, Any]
-NOT_OURS_TO_USE = ("withdrawn", "no-consent")
 
 
 @dataclass

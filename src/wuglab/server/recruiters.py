@@ -9,7 +9,7 @@ from wuglab.design.procedure import ExitKeys, Recruitment
 from wuglab.errors import InputError
 from wuglab.server.messages import Join, Refusal
 from wuglab.server.pages import html
-from wuglab.server.runs import BOTS, Run
+from wuglab.server.runs import BOTS, NEVER_BEGAN, Run
 
 SECRET_VARIABLE = "WUGLAB_SECRET"
 _ID_PARAMETERS = {
@@ -61,7 +61,7 @@ class Recruiter:
     def farewell(self, run: Run) -> dict[str, Any]:
         """Only once the exit is stored."""
         name, script = run.exit or "", run.script
-        took_part = name not in ("no-consent", "wrong-device", "study-full")
+        took_part = name not in NEVER_BEGAN
         text = html(
             script["words"][f"{name.replace('-', '_')}_page"], script["debrief"] * took_part
         )

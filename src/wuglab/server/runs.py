@@ -10,6 +10,8 @@ from wuglab.server.versions import Version
 
 PEOPLE, PILOTS, BOTS = "people", "pilots", "bots"
 LIVE_SECONDS = 30
+NOT_OURS_TO_USE = ("withdrawn", "no-consent")
+NEVER_BEGAN = ("no-consent", "wrong-device", "study-full")
 _PREFIXES = {PEOPLE: "p", PILOTS: "pilot-", BOTS: "bot-"}
 
 
@@ -19,7 +21,7 @@ def run_name(number: int, pool: str) -> str:
 
 def status_of(exit: str | None, excluded: str | None, stand_in: bool) -> str:
     """Only a `complete` run is in the study's main tables."""
-    if excluded is not None and exit not in ("withdrawn", "no-consent"):
+    if excluded is not None and exit not in NOT_OURS_TO_USE:
         return "excluded"
     return "model-partner" if stand_in and exit == "complete" else exit or "unfinished"
 

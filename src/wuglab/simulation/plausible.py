@@ -41,12 +41,9 @@ class Plausible:
     def is_fixed(self) -> bool:
         return not np.ptp(self.boxes, axis=(0, 1)).any()
 
-    def readings(self, point: Floats) -> dict[str, float]:
-        pairs = zip(self.coordinates.axes, point, strict=True)
-        return {n: v for axis, at in pairs for n, v in self.coordinates.readings(axis, at).items()}
-
     def ranges(self) -> pd.DataFrame:
-        low, high = (self.readings(end(self.boxes, axis=(0, 1))) for end in (np.min, np.max))
+        corners = self.boxes.min(axis=(0, 1)), self.boxes.max(axis=(0, 1))
+        low, high = map(self.coordinates.all_readings, corners)
         rows = [(self.label, name, low[name], high[name]) for name in low]
         return pd.DataFrame(rows, columns=["model", "parameter", "low", "high"])
 
@@ -118,7 +115,8 @@ def _from_fit(label: str, model: Any, fitted: pd.DataFrame, space: Space) -> Pla
     if len(coordinates) and rows.empty:
         raise InputError(f"--fit has no {model!r}. It has: {listed(fitted['model'].unique())}.")
     names = [next(iter(coordinates.readings(axis, 0.5))) for axis in coordinates.axes]
-    for name in sorted({*rows["parameter"]} - {*_all_names(coordinates)}):
+    known = coordinates.all_readings(np.full(len(coordinates), 0.5))
+    for name in sorted({*rows["parameter"]} - {*known}):
         raise InputError(f"--fit estimates {name} for {model!r}, which this study would not fit.")
     groups = [own for _, own in rows.groupby(["participant", "condition"], dropna=False)] or [rows]
     boxes = np.tile(
@@ -130,7 +128,3 @@ def _from_fit(label: str, model: Any, fitted: pd.DataFrame, space: Space) -> Pla
             ends: Sequence[float] = (row["low"], row["high"]) if wide else [row["estimate"]] * 2
             box[:, place] = [_position(coordinates, coordinates.axes[place], end) for end in ends]
     return Plausible(label, model, coordinates, boxes)
-
-
-def _all_names(coordinates: Coordinates) -> list[str]:
-    return [name for axis in coordinates.axes for name in coordinates.readings(axis, 0.5)]
