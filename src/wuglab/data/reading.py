@@ -24,6 +24,7 @@ from wuglab.data.rows import FILE, SOURCE, Rows, Sources
 from wuglab.data.screens import keep_trials
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Feature, Space, distinct_items
+from wuglab.data.trial_records import TrialRecords
 from wuglab.data.trials import Reading, Trials
 from wuglab.errors import InputError
 
@@ -87,8 +88,9 @@ def read_trials(
     own: Any = slice(None) if (np.diff(order) == 1).all() else order  # most files need no copy
     return Trials(
         _with_other_columns(table, rows).iloc[own].reset_index(drop=True),
-        Sequences(space, items[own], labels[own], starts),
-        answers.scored.codes[own],
+        TrialRecords.simple(
+            Sequences(space, items[own], labels[own], starts), answers.scored.codes[own]
+        ),
         participants.names,
         [[*conditions.names, ""][code] for code in conditions.codes[firsts]],
         answers.unscored.iloc[own],

@@ -12,6 +12,7 @@ from wuglab.data.layout import ROLES
 from wuglab.data.names import Names, key
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
+from wuglab.data.trial_records import TrialRecords
 from wuglab.errors import InputError, listed, suggestion
 
 UNANSWERED = "no response"
@@ -31,14 +32,22 @@ class Trials:
     """Rows are sorted by participant and trial."""
 
     table: pd.DataFrame = field(repr=False)
-    sequences: Sequences = field(repr=False)
-    responses: Integers = field(repr=False)  # NO_RESPONSE where a trial is not scored
+    records: TrialRecords = field(repr=False)
     participants: list[str] = field(repr=False)
     conditions: list[str] = field(repr=False)  # each participant's
     unscored: pd.Series = field(repr=False)  # each row's reason, if it is not scored
     origins: pd.DataFrame = field(repr=False)  # each row's source, row, and place in the input
     sliders: pd.DataFrame = field(repr=False)  # participant, condition, phase, truth, value
     reading: Reading
+
+    @property
+    def sequences(self) -> Sequences:
+        """One a participant. Learners take `records.parts`, which start afresh at each problem."""
+        return self.records.sequences
+
+    @property
+    def responses(self) -> Integers:
+        return self.records.responses
 
     @property
     def space(self) -> Space:
@@ -62,8 +71,7 @@ class Trials:
         return replace(
             self,
             table=self.table.iloc[rows].reset_index(drop=True),
-            sequences=self.sequences.of(people),
-            responses=self.responses[rows],
+            records=self.records.of(people),
             participants=[self.participants[person] for person in people],
             conditions=[self.conditions[person] for person in people],
             unscored=self.unscored.iloc[rows],

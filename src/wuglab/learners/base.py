@@ -13,7 +13,7 @@ from wuglab.errors import InputError, suggestion
 from wuglab.learners.parameters import FIT, Parameter, parameter
 from wuglab.learners.response import ResponseRule
 
-RESPONSE_PARAMETERS = ("lapse", "determinism", "bias")
+RESPONSE_PARAMETERS = ("lapse", "determinism", "bias", "repetition")
 
 
 class Parameterised:

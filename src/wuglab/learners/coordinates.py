@@ -12,7 +12,7 @@ from wuglab.data.arrays import Floats
 from wuglab.data.space import Space
 from wuglab.errors import InputError
 from wuglab.learners.base import RESPONSE_PARAMETERS, Parameterised
-from wuglab.learners.parameters import FIT, Parameter
+from wuglab.learners.parameters import FIT, Parameter, as_tuples
 
 # A log scale whose range includes zero turns linear within this share of the range's end.
 _LINEAR_SHARE = 1 / 500
@@ -108,7 +108,7 @@ class Coordinates:
             arrays[axis.name][axis.entry] = axis.relative(position)
         for name, relative in arrays.items():
             array = self.model.parameters[name].in_data_units(relative, self.space).tolist()
-            values[name] = _as_tuples(array)
+            values[name] = as_tuples(array)
         return values
 
     def without_idle(self, predictions: Callable[[Any], Floats]) -> "Coordinates":
@@ -210,10 +210,6 @@ def axis_matters(place: int, points: Iterable[Floats], outcome: Callable[[Floats
         return not np.allclose(low, high, rtol=0, atol=1e-12)
 
     return any(map(differs, points))
-
-
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 def may_fit(model: Parameterised, name: str) -> bool:

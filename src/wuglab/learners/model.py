@@ -1,6 +1,6 @@
 """The contract that every trial-by-trial model meets."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,9 +12,13 @@ from wuglab.data.space import Space
 from wuglab.errors import InputError, users_code
 from wuglab.learners.base import Parameterised
 from wuglab.learners.inputs import label_codes, one_sequence
-from wuglab.learners.parameters import parameter
+from wuglab.learners.parameters import as_tuples, parameter
+from wuglab.learners.response import SMALLEST_PROBABILITY, ResponseRule
 
 UNWANTED = np.empty(0)
+
+# At least one parameter, each in the data's units and with the shape (values, *its own shape).
+Values = Mapping[str, Floats]
 
 
 class Model(Parameterised):
@@ -39,6 +43,13 @@ class Model(Parameterised):
 
     unlabeled: str = parameter(
         "learn", "whether unlabeled trials teach anything", choices=("learn", "ignore")
+    )
+    repetition: float = parameter(
+        0.0,
+        "log odds added to the person's previous response",
+        search=(-8, 8),
+        fit=False,
+        allowed=(-100, 100),
     )
     category_means: Any = parameter(
         None,
@@ -71,6 +82,9 @@ class Model(Parameterised):
     @property
     def learns_from_unlabeled(self) -> bool:
         return self.unlabeled == "learn"
+
+    def response_rule(self, space: Space) -> ResponseRule:
+        return super().response_rule(space)._replace(repetition=self.repetition)
 
     def shown_first(self, space: Space) -> tuple[Floats, Integers]:
         """Each category's mean and label, if that is how this model gets prior knowledge."""
@@ -128,6 +142,45 @@ class Model(Parameterised):
                 learner, own = Learner(self, space, seed), slice(first, end)
             beliefs[own] = self.carry_on(learner, items[own], labels[own], densities[own])
         return beliefs
+
+    def many_beliefs(self, values: Values, sequences: Sequences, seeds: Integers) -> Floats:
+        """`beliefs` at many parameter values, as (trials, categories, values).
+
+        Every value gets the same seeds.
+        """
+        return np.stack([model.beliefs(sequences, seeds) for model in self.each_of(values)], -1)
+
+    def many_likelihoods(
+        self,
+        values: Values,
+        sequences: Sequences,
+        seeds: Integers,
+        responses: Integers,
+        previous: Integers,
+        by_trial: bool = False,
+    ) -> Floats:
+        """Log likelihoods of the responses under one run, as (sequences, values).
+
+        `values` can vary the response rule too. With `by_trial` there is a row for each trial,
+        which is 0 where there is no response.
+        """
+        scored, logs = np.flatnonzero(responses >= 0), []
+        for model in self.each_of(values):
+            rule, own = model.response_rule(sequences.space), np.zeros(len(responses))
+            chances = rule.apply(model.beliefs(sequences, seeds), previous)
+            own[scored] = np.log(chances[scored, responses[scored]] + SMALLEST_PROBABILITY)
+            logs.append(own if by_trial else np.add.reduceat(own, sequences.starts[:-1]))
+        return np.stack(logs, -1)
+
+    def attention_slopes(self, sequences: Sequences) -> Floats | None:
+        """(trials, categories, features): the derivative of each log belief with respect to the
+        log of each attention weight, up to a constant for the trial. None if it has no formula."""
+        return None
+
+    def each_of(self, values: Values) -> Iterator[Self]:
+        """The model at each of many values."""
+        for own in zip(*(array.tolist() for array in values.values()), strict=True):
+            yield self.with_checked(dict(zip(values, map(as_tuples, own), strict=True)))
 
     def carry_on(
         self, learner: "Learner", items: Floats, labels: Integers, densities: Floats = UNWANTED

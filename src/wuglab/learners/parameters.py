@@ -170,6 +170,11 @@ class Parameter:
         return tuple(found)
 
 
+def as_tuples(value: Any) -> Any:
+    """Nested lists in the form in which a model stores them."""
+    return tuple(map(as_tuples, value)) if isinstance(value, list) else value
+
+
 POSITIVE = (1e-100, 1e100)
 
 

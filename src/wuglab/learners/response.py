@@ -1,6 +1,7 @@
 """The response rule: from what a learner believes to what a person says.
 
-    P(k) = lapse / K + (1 - lapse) * normalised(bias[k] * belief[k] ** determinism)
+    strength[k] = bias[k] * belief[k] ** determinism * exp(repetition if k was just said, or 0)
+    P(k) = lapse / K + (1 - lapse) * normalised(strength)
 
 It stands apart from the learner, so its parameters can be refitted without learning again.
 """
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wuglab.data.arrays import Floats
+from wuglab.data.arrays import Floats, Integers
 from wuglab.learners.jit import kernel
 from wuglab.learners.vector_math import LN_2, log2
 
@@ -21,16 +22,21 @@ class ResponseRule(NamedTuple):
     lapse: float
     determinism: float
     bias: Floats | None
+    repetition: float = 0.0
 
-    def apply(self, beliefs: Floats) -> Floats:
-        """Response probabilities from (trials, categories) beliefs."""
-        choice = self.before_lapse(beliefs)
+    def apply(self, beliefs: Floats, previous: Integers | None = None) -> Floats:
+        """Response probabilities from (trials, categories) beliefs.
+
+        `previous` has the response before each trial, and is negative where there was none.
+        """
+        choice = self.before_lapse(beliefs, previous)
         if self.lapse == 0:
             return choice
         return self.lapse / beliefs.shape[1] + (1 - self.lapse) * choice
 
-    def before_lapse(self, beliefs: Floats) -> Floats:
-        if self.determinism == 1 and self.bias is None:
+    def before_lapse(self, beliefs: Floats, previous: Integers | None = None) -> Floats:
+        repeats = previous is not None and self.repetition != 0
+        if self.determinism == 1 and self.bias is None and not repeats:
             return beliefs
         # Reducing over categories is fast only when each is a long, contiguous row.
         strength = np.array(beliefs.T, order="C")
@@ -39,6 +45,8 @@ class ResponseRule(NamedTuple):
             strength **= self.determinism
         if self.bias is not None:
             strength *= self.bias[:, None]
+        if repeats:
+            strength[np.arange(len(strength))[:, None] == previous] *= np.exp(self.repetition)
         strength /= strength.sum(axis=0)
         return strength.T
 

@@ -8,13 +8,14 @@ from wuglab.data.arrays import Floats
 from wuglab.data.seeds import checked_seed, participant_seeds
 from wuglab.data.trials import Trials
 from wuglab.learners.model import Model
+from wuglab.learners.runs import probabilities_of
 
 
 def response_probabilities(model: Model, trials: Trials, seed: int) -> Floats:
     model.require_values()
     model.require_complete(trials.sequences.items, trials.place)
     seeds = participant_seeds(checked_seed(seed), trials.participants)
-    return model.response_rule(trials.space).apply(model.beliefs(trials.sequences, seeds))
+    return probabilities_of(model, trials.records, seeds)
 
 
 def responses_at(probabilities: Floats, luck: Floats) -> Any:

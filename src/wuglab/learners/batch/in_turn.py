@@ -21,7 +21,8 @@ class InTurn(Sorter):
 
     @classmethod
     def of(cls, learner: Model) -> "InTurn":
-        sorter = cls(**{name: getattr(learner, name) for name in RESPONSE_PARAMETERS})
+        shared = [name for name in RESPONSE_PARAMETERS if name in cls.parameters]
+        sorter = cls(**{name: getattr(learner, name) for name in shared})
         vars(sorter).update(
             _learner=learner, name=learner.name, takes_missing_values=learner.takes_missing_values
         )
