@@ -37,7 +37,7 @@ CASES = {
         {"prior_count": (5, 0.9), "lapse": (0.1, 0.6)},
     ),
     "static": (wuglab.Static(), {"slopes": (2, 0.5), "offsets": (0.5, 0.7), "lapse": (0.08, 0.5)}),
-    "gcm": (wuglab.GCM(unlabeled="ignore"), {"sensitivity": (2, 0.5), "lapse": (0.1, 0.6)}),
+    "gcm": (wuglab.GCM(noise=0), {"sensitivity": (2, 0.5), "lapse": (0.1, 0.6)}),
     "rational": (wuglab.Rational(), {"concentration": (2, 0.8), "lapse": (0.1, 0.6)}),
 }
 

@@ -178,7 +178,7 @@ def test_the_gcm_recovers_nosofskys_table_5(command, shared, reference, tmp_path
     code, *_ = command(
         *("compare", shared / "data" / "nosofsky1989" / "choices.csv", "--features", "angle,size"),
         *("--counts", "1=obs_cat", "--total", "N", "--columns", "label=true_cat"),
-        *("--model", "gcm(similarity=gaussian, metric=2, bias=fit, lapse=0)"),
+        *("--model", "gcm(similarity=gaussian, metric=2, bias=fit, lapse=0, noise=0)"),
         *("--by", "condition", "--workers", 1, "--no-intervals", "--out", tmp_path),
     )
     assert code == 0

@@ -34,10 +34,10 @@ def test_curves_are_the_simulated_tables_mean_errors():
 
 def test_parameters_are_recovered_from_accuracy_in_any_order():
     curve = ErrorCurves(wuglab.load_study("five-four"), 500, 9).table(
-        wuglab.GCM(sensitivity=9, lapse=0.2)
+        wuglab.GCM(sensitivity=9, noise=0, lapse=0.2)
     )
     table = pd.DataFrame({"Block": curve.index, "Accuracy ": 1 - curve["all"]})[::-1]
-    report = wuglab.fit_curves("five-four", table, "gcm(attention=1)", orders=50, **QUICK)
+    report = wuglab.fit_curves("five-four", table, "gcm(attention=1, noise=0)", orders=50, **QUICK)
     assert report.tables["parameters"]["estimate"].tolist() == pytest.approx([9, 0.2], rel=0.1)
 
 

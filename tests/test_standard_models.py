@@ -57,6 +57,7 @@ def test_similarity_models_equal_their_twins(
     attention[0] *= not (ignores_first and len(attention) > 1)
     similarity = ("exponential", "gaussian")[power - 1]
     model = kind(sensitivity=0.4, attention=attention, metric=metric, similarity=similarity)
+    model = model.replace(noise=0) if kind is GCM else model
     found = model.replace(decay=decay, unlabeled_weight=weight).run(x, labels, space=space)
     settings = 0.4, attention / attention.sum(), metric, power, decay, weight
     assert_allclose(found, twin(x, numbers(labels), len(space.categories), *settings), atol=1e-9)
@@ -66,10 +67,31 @@ def test_similarity_models_equal_their_twins(
 def test_the_exemplar_model_is_a_gcm(case):
     x, labels, space = case
     gcm = GCM(similarity="gaussian", metric=2, sensitivity=x.shape[1] / (2 * 0.6**2))
-    exemplar = Exemplar(bandwidth=0.6)
+    gcm, exemplar = gcm.replace(unlabeled="learn", noise=0), Exemplar(bandwidth=0.6)
     assert_allclose(
         gcm.run(x, labels, space=space), exemplar.run(x, labels, space=space), atol=1e-9
     )
+
+
+@pytest.mark.parametrize("kind", [GCM, MPM, Alcove])
+def test_supervised_models_teach_themselves_only_when_asked(kind):
+    x, labels, space = general_trials(0, 30, 2, 2)
+    probed = kind(unlabeled="learn").run(x, labels, space=space, frozen=np.isnan(numbers(labels)))
+    taught = kind(unlabeled="learn").run(x, labels, space=space)
+    assert np.abs(taught - probed).max() > 1e-3
+    for model in (kind(), kind(self_label="soft").replace(unlabeled="ignore")):
+        assert not model.learns_from_unlabeled
+        assert_allclose(model.run(x, labels, space=space), probed)
+    for model in (kind(unlabeled_weight=1), kind(self_label="soft")):
+        assert model.learns_from_unlabeled
+        assert_allclose(model.run(x, labels, space=space), taught)
+
+
+def test_background_noise_is_added_to_each_summed_similarity():
+    found = GCM(sensitivity=2, noise=0.3).run([0, 1, 0.25, 900], ["a", "b", None, None])[:, 0]
+    near, far = np.exp([-0.5, -1.5])
+    after_one = (np.exp(-2) + 0.3) / (np.exp(-2) + 0.6)
+    assert_allclose(found, [0.5, after_one, (near + 0.3) / (near + far + 0.6), 0.5])
 
 
 @pytest.mark.parametrize("kind", [GCM, MPM])
@@ -213,13 +235,15 @@ def test_each_bound_wins_on_its_own_responses(form):
 
 
 def test_a_gcm_fit_is_in_the_datas_units_and_does_not_depend_on_them():
-    table = answered("gcm(sensitivity=1.5, attention=[0.98, 0.02])", 3000)
+    table = answered("gcm(sensitivity=1.5, attention=[0.98, 0.02], noise=0)", 3000)
     options = {"features": "size,tilt", "folds": 0, "starts": 2}
-    fit = quick_compare(table, "gcm(lapse=0)", **options)
+    fit = quick_compare(table, "gcm(lapse=0, noise=0)", **options)
     found = fit.parameters.set_index("parameter")
     assert found["low"]["sensitivity"] < 1.5 < found["high"]["sensitivity"] < 2
     assert 0.97 < found["low"]["attention[size]"] < 0.98 < found["high"]["attention[size]"]
-    other = quick_compare(table.assign(tilt=table["tilt"] / 1000), "gcm(lapse=0)", **options)
+    other = quick_compare(
+        table.assign(tilt=table["tilt"] / 1000), "gcm(lapse=0, noise=0)", **options
+    )
     heights = [each.comparison["log_likelihood"].iloc[0] for each in (fit, other)]
     assert heights[0] == pytest.approx(heights[1], abs=0.001)
 

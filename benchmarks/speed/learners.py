@@ -56,9 +56,10 @@ def _of_size(size: str, x: Array, labels: Array, categories: int) -> Iterator[Co
     yield contest(wuglab.Prototype(**PRIOR), *prototypes)
     filters = partial(twins.rational, *given, 1, 100), for_two(baselines.rational, 1, 100)
     yield contest(wuglab.Rational(concentration=1, **PRIOR), *filters, tolerance=None)
-    yield contest(wuglab.GCM(sensitivity=2, attention=1), partial(twins.gcm, *given, 2, equal))
-    yield contest(wuglab.MPM(sensitivity=2, attention=1), partial(twins.mpm, *given, 2, equal))
-    alcove = wuglab.Alcove(specificity=2, weight_rate=0.002)
+    similar = {"sensitivity": 2, "attention": 1, "unlabeled": "learn"}
+    yield contest(wuglab.GCM(**similar, noise=0), partial(twins.gcm, *given, 2, equal))
+    yield contest(wuglab.MPM(**similar), partial(twins.mpm, *given, 2, equal))
+    alcove = wuglab.Alcove(specificity=2, weight_rate=0.002, unlabeled="learn")
     ranges = {f"x{n}": (column.min(), column.max()) for n, column in enumerate(x.T)}
     space = wuglab.Space.of(ranges, range(categories))
     units = np.unique(x, axis=0) if len(x) <= 1024 else alcove.unit_places(space)

@@ -16,6 +16,7 @@ from wuglab.catalog.claims import (
 )
 from wuglab.learners.model import Model
 
+_CONTEXT = "gcm(noise=0)"  # Medin and Schaffer's model has no background noise
 _A1, _A2 = "1110", "1010"
 _OLD = (_A1, _A2, "1011", "1101", "0111", "1100", "0110", "0001", "0000")
 
@@ -51,7 +52,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
     reverse = _advantage(bench, bench.model("mpm"))
     claims = [
         about_people("People make fewer errors on A2 than on A1", "experiment 2", "yes"),
-        ADVANTAGE.shown_by(bench, bench.model("gcm"), "The context model favours A2", "yes"),
+        ADVANTAGE.shown_by(bench, bench.model(_CONTEXT), "The context model favours A2", "yes"),
         checked(
             "A prototype model favours A1",
             "experiment 2",
@@ -62,7 +63,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             reverse < -ADVANTAGE.threshold,
         ),
     ]
-    panels = [_transfer_panel(bench, spec) for spec in ("gcm", "mpm", "alcove", "sustain")]
+    panels = [_transfer_panel(bench, spec) for spec in (_CONTEXT, "mpm", "alcove", "sustain")]
     caption = "The chance of answering A in the transfer phase. A1 and A2 come first."
     return claims, [Chart("transfer", caption, panels, 2)]
 

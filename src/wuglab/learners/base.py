@@ -73,6 +73,10 @@ class Parameterised:
         """Changes to parameters' declarations, where these depend on other settings."""
         return {}
 
+    def implied(self) -> dict[str, Any]:
+        """Values that follow from the given ones, and take the place of their defaults."""
+        return {}
+
     def for_search(self, effort: int = 1) -> Self:
         """A cheaper version, good enough to search with, at `effort` times the cost."""
         return self
@@ -95,6 +99,7 @@ class Parameterised:
                 )
             given[name] = self.parameters[name].checked(f"{self.name}: {name}", value)
         self.__dict__.update(given, given=given)
+        self.__dict__.update(self.implied() | given)
         if changes := self.redeclared():
             changed = {name: replace(self.parameters[name], **changes[name]) for name in changes}
             self.__dict__["parameters"] = self.parameters | changed

@@ -11,7 +11,7 @@ from wuglab.data.space import Space, distinct_items
 from wuglab.learners.blocks import BLOCK
 from wuglab.learners.jit import inlined, kernel
 from wuglab.learners.online.compiled import drive, never_full, require_ordered_features, softmax2
-from wuglab.learners.online.self_training import SelfTraining, share
+from wuglab.learners.online.self_training import Supervised, share
 from wuglab.learners.parameters import parameter
 from wuglab.learners.vector_math import LOG2_E, exp2
 
@@ -106,7 +106,7 @@ def _advance(memory: Memory, batch: Any) -> int:
     return drive(_reset, never_full, _predict, _learn, memory, batch)
 
 
-class Alcove(SelfTraining):
+class Alcove(Supervised):
     """ALCOVE: exemplar units whose links to the categories, and attention, learn from error.
 
     >>> x, labels = [[0, 0], [1, 1], [0, 0], [0, 1]], ["a", "b", "a", None]

@@ -8,6 +8,7 @@ import numpy as np
 from wuglab.data.space import Space
 from wuglab.errors import InputError
 from wuglab.learners.online.prior import prior_count_parameter
+from wuglab.learners.online.self_training import Supervised
 from wuglab.learners.online.summed_similarity import Memory, SummedSimilarity
 from wuglab.learners.parameters import FIT, parameter
 from wuglab.learners.vector_math import LOG2_E
@@ -16,15 +17,9 @@ _USUAL, _LEAST, _MOST = 5.0, 0.05, 200.0  # sensitivities, per range
 _IGNORED = 1e-100  # in place of no attention, so that unused places stay far away
 
 
-class GCM(SummedSimilarity):
-    """Nosofsky's generalized context model: summed similarity to exemplars, with attention.
+class AttentionWeighted(Supervised, SummedSimilarity):
+    """Similarity falls with a distance in which each feature has a weight."""
 
-    >>> x, labels = [[0, 0], [1, 1], [0, 1]], ["a", "b", None]
-    >>> GCM(sensitivity=2, attention=[0.8, 0.2]).run(x, labels)[-1].round(3)
-    array([0.769, 0.231])
-    """
-
-    name = "gcm"
     keeps_means: ClassVar[bool] = False
 
     sensitivity: Any = parameter(
@@ -94,7 +89,29 @@ class GCM(SummedSimilarity):
         )
 
 
-class MPM(GCM):
+class GCM(AttentionWeighted):
+    """Nosofsky's generalized context model: summed similarity to exemplars, with attention.
+
+    >>> x, labels = [[0, 0], [1, 1], [0, 1]], ["a", "b", None]
+    >>> GCM(sensitivity=2, attention=[0.8, 0.2], noise=0).run(x, labels)[-1].round(3)
+    array([0.769, 0.231])
+    """
+
+    name = "gcm"
+
+    noise: float = parameter(
+        1.0,
+        "B: background noise, added to each category's summed similarity",
+        search=(0.0001, 1000),
+        log=True,
+        allowed=(0, 1e100),
+    )
+
+    def allocate(self, space: Space, trials: int) -> Memory:
+        return super().allocate(space, trials)._replace(noise=self.noise)
+
+
+class MPM(AttentionWeighted):
     """Minda and Smith's prototype model: the GCM's similarity, to each category's mean.
 
     >>> MPM(sensitivity=1).run([0, 2, 4, 3], ["a", "a", "b", None])[-1].round(3)

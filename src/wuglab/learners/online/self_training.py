@@ -1,5 +1,7 @@
 """Learning from an unlabeled item by taking one's own prediction as its label."""
 
+from typing import Any
+
 from wuglab.data.arrays import UNLABELED, Floats
 from wuglab.learners.jit import inlined
 from wuglab.learners.online.compiled import CompiledModel
@@ -34,6 +36,17 @@ class SelfTraining(CompiledModel):
     def unused(self) -> dict[str, str]:
         if self.unlabeled == "ignore":
             return {"unlabeled_weight": "with unlabeled=ignore"}
+        return {}
+
+
+class Supervised(SelfTraining):
+    """A model that was published as a supervised one, and teaches itself only when asked."""
+
+    unlabeled: str = "ignore"
+
+    def implied(self) -> dict[str, Any]:
+        if self.given.keys() & {"unlabeled_weight", "self_label"}:
+            return {"unlabeled": "learn"}
         return {}
 
 

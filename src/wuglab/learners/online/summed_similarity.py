@@ -28,6 +28,7 @@ class Memory(NamedTuple):
     outer: float
     retention: float  # of a memory's strength, from one trial to the next
     prior_count: float
+    noise: float
     scale: Floats  # (features)
     known: Floats  # (categories or 0, features): prior knowledge as stored items
     prior: Floats  # (categories or 0, features): or as the means of Gaussian clouds
@@ -132,8 +133,10 @@ def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
             evidence += similarity[place] * weights[category, place]
         belief[category] = evidence
         total += evidence
+    noise = exp2(min(log2(memory.noise) + nearest, 900.0)) if memory.noise else 0.0
+    whole = total + noise * len(belief)
     for category in range(len(belief)):
-        belief[category] = belief[category] / total if total > 0 else 1 / len(belief)
+        belief[category] = (belief[category] + noise) / whole if whole > 0 else 1 / len(belief)
     return log2(total) - nearest if total > 0 else np.nan
 
 
@@ -209,6 +212,7 @@ class SummedSimilarity(SelfTraining):
             outer=1.0,
             retention=1.0,
             prior_count=0.0,
+            noise=0.0,
             scale=scale,
             known=nothing,
             prior=nothing,
