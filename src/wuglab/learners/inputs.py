@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wuglab import limits
-from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.arrays import FROZEN, NO_RESPONSE, UNLABELED, Floats, Integers
 from wuglab.data.boards import Board
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Feature, Space, as_table, in_order, is_missing
@@ -116,6 +116,19 @@ def label_codes(
             raise InputError(f"Label {label!r} is not a category. {suggestion(label, categories)}")
         code[label] = place[label]
     return np.fromiter(map(code.__getitem__, labels), np.int64, len(labels)), categories
+
+
+def response_codes(responses: Any, space: Space, trials: int) -> Integers:
+    try:
+        codes = label_codes(responses, space.categories)[0]
+    except InputError as error:
+        raise InputError(f"Responses are written like labels. {error}") from None
+    if len(codes) != trials:
+        raise InputError(
+            f"There are {trials:,} items and {len(codes):,} responses. "
+            "Give each trial a response, with None or NaN where there was none."
+        )
+    return np.where(codes < 0, NO_RESPONSE, codes)
 
 
 @kernel

@@ -5,13 +5,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from wuglab.data.arrays import FROZEN, UNLABELED, Floats, Integers
+from wuglab.data.arrays import FROZEN, NO_RESPONSE, UNLABELED, Floats, Integers
 from wuglab.data.seeds import checked_seed
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
+from wuglab.data.trial_records import previous_responses
 from wuglab.errors import InputError, users_code
 from wuglab.learners.base import Parameterised
-from wuglab.learners.inputs import label_codes, one_sequence
+from wuglab.learners.inputs import label_codes, one_sequence, response_codes
 from wuglab.learners.parameters import as_tuples, parameter
 from wuglab.learners.response import SMALLEST_PROBABILITY, ResponseRule
 
@@ -86,6 +87,10 @@ class Model(Parameterised):
     def response_rule(self, space: Space) -> ResponseRule:
         return super().response_rule(space)._replace(repetition=self.repetition)
 
+    def require_no_repetition(self, task: str) -> None:
+        if self.repetition != 0:
+            raise InputError(f"{self.name}: repetition has no effect on {task}. Leave it out.")
+
     def shown_first(self, space: Space) -> tuple[Floats, Integers]:
         """Each category's mean and label, if that is how this model gets prior knowledge."""
         if self.category_means is None or self.reads_category_means:
@@ -109,19 +114,25 @@ class Model(Parameterised):
         space: Space | None = None,
         categories: Sequence[Hashable] | None = None,
         frozen: Any = None,
+        responses: Any = None,
         seed: int = 0,
     ) -> Floats:
         """Response probabilities, (trials, categories), each made before that trial's label.
 
         `labels` has None or NaN where no label was shown. Without a `space`, the ranges come from
         `x`, and the categories are the sorted labels. Trials marked in `frozen` teach nothing.
+        `responses` are the person's own, written like labels; `repetition` acts only on these.
         """
         sequences, incomplete = one_sequence(x, labels, space, categories, frozen)
         self.require_values()
         if incomplete:
             self.require_complete(sequences.items, lambda row: f"Trial {row + 1}")
         beliefs = self.beliefs(sequences, np.array([checked_seed(seed)]))
-        return self.response_rule(sequences.space).apply(beliefs)
+        previous = None
+        if responses is not None:
+            given = response_codes(responses, sequences.space, len(beliefs))
+            previous = previous_responses(given, sequences.starts)
+        return self.response_rule(sequences.space).apply(beliefs, previous)
 
     def start(self, space: Space, seed: int = 0) -> "Learner":
         """A learner to be stepped one trial at a time."""
@@ -208,7 +219,7 @@ class Learner:
 
     def __init__(self, model: Model, space: Space, seed: int) -> None:
         model.check_space(space)
-        self.model, self.space = model, space
+        self.model, self.space, self.previous = model, space, np.array([NO_RESPONSE])
         self.state = model.init(space, seed)
         for mean, category in zip(*model.shown_first(space), strict=True):
             self.teach(mean, int(category))
@@ -216,11 +227,14 @@ class Learner:
     def predict(self, x: Any) -> Floats:
         """Response probabilities for one item. Nothing is learned."""
         beliefs = _validated(self.model, np.array([self.believe(self.encoded(x))], dtype=float))
-        return self.model.response_rule(self.space).apply(beliefs)[0]
+        return self.model.response_rule(self.space).apply(beliefs, self.previous)[0]
 
-    def learn(self, x: Any, label: Hashable | None = None) -> Self:
-        """Take one trial, with the name of the category that was shown, if any."""
+    def learn(self, x: Any, label: Hashable | None = None, response: Hashable = None) -> Self:
+        """Take one trial, with the category that was shown and the one that was said, if any."""
+        said = None if response is None else response_codes([response], self.space, 1)
         self.teach(self.encoded(x), int(label_codes([label], self.space.categories)[0][0]))
+        if said is not None and said[0] != NO_RESPONSE:
+            self.previous = said
         return self
 
     def encoded(self, x: Any) -> Floats:
