@@ -20,6 +20,7 @@ import wuglab
 from wuglab.api.comparison import TABLES, Comparison
 from wuglab.catalog.built_in import NAMES
 from wuglab.cli.main import app
+from wuglab.design.format import VERSION
 from wuglab.learners.spec import built_in, built_in_model
 from wuglab.server import codebook
 
@@ -190,7 +191,7 @@ def test_the_options_and_specs_in_the_text_exist():
     specs = set(re.findall(rf"[`'\"]((?:{'|'.join(built_in())})\([^()]*\))[`'\"]", text))
     assert len(specs) > 20
     for spec in specs:
-        assert built_in_model(spec).name == spec.partition("(")[0]
+        assert built_in_model(spec, VERSION).name == spec.partition("(")[0]
 
 
 # What is missing from the code would be missing from the generated pages too.

@@ -53,8 +53,8 @@ def load(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version = 1\n", "", "add the line version = 1"),
-        ("version = 1", "version = 2", "line 1, version: .*Upgrade"),
+        ("version = 1\n", "", "add the line version = 2"),
+        ("version = 1", "version = 3", "line 1, version: .*Upgrade"),
         ("[features]", "[features", "not valid TOML.*line 4"),
         ("categories =", "catagories =", "line 2, catagories: .*Did you mean 'categories'"),
         ('categories = ["A", "B"]', "", "the key 'categories' is missing"),

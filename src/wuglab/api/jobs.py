@@ -23,7 +23,7 @@ from wuglab.learners.spec import (
     named_models,
 )
 from wuglab.simulation.plausible import Plausible, plausible_models
-from wuglab.simulation.study_models import require_suited, study_models
+from wuglab.simulation.study_models import as_in_plausible, require_suited, study_models
 
 Result = TypeVar("Result")
 Specs = AnySpec | Sequence[AnySpec] | Mapping[str, AnySpec] | None
@@ -70,6 +70,8 @@ def models_for(study: Study, specs: Specs, fit: Any = None, lapses: bool = True)
     if not named and study.boards:
         raise InputError("This study names no models. Give them with --model.")
     named = named or {name: as_model(name) for name in LEARNERS}
+    if fit is None:
+        named = as_in_plausible(study, named)
     found = plausible_models(study, named, None if fit is None else _estimates(fit), lapses)
     for typical in (each.coordinates.model for each in found):
         model: Any = typical

@@ -22,7 +22,7 @@ from wuglab.design.values import (
 )
 from wuglab.stimuli.kinds import AnyStimulus
 
-VERSION = 1
+VERSION = 2
 
 
 class Levels(Section):

@@ -54,8 +54,8 @@ _EXPORTED = ("input", "after_reload", "answered_at", "run_status", "partner", "b
 class StudyFile(Section):
     """A wuglab study."""
 
-    version: Literal[1]
-    """The format's version."""
+    version: Literal[1, 2]
+    """The format's version. In version 1, a SPEC has the defaults of wuglab's first release."""
     title: str = ""
     """For reports."""
     description: str = ""

@@ -8,13 +8,14 @@ import zlib
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 
 import wuglab
 from wuglab import limits
 from wuglab.errors import InputError, suggestion, users_code
+from wuglab.learners.base import Parameterised
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.model import Model
 
@@ -22,10 +23,17 @@ LEARNERS = ("exemplar", "prototype", "rational")
 
 Spec = str | Model | type[Model]
 AnySpec = Spec | Sorter | type[Sorter]
+AnyModel = TypeVar("AnyModel", bound=Parameterised)
 
 _SPEC = re.compile(r"(?:(?P<file>.+\.py):)?(?P<name>[\w-]+)\s*(?P<values>\(.*\))?", re.DOTALL)
 _WORDS = {"none": None, "true": True, "false": False}
 _DEEPEST = 3
+# The first release's defaults, where today's differ.
+_FIRST_DEFAULTS: dict[str, dict[str, Any]] = {
+    "gcm": {"unlabeled": "learn", "noise": 0},
+    "mpm": {"unlabeled": "learn"},
+    "alcove": {"unlabeled": "learn"},
+}
 
 
 @cache
@@ -95,9 +103,23 @@ def as_models(specs: AnySpec | Sequence[AnySpec] | None) -> list[Model]:
     return [as_model(model) for model in as_any_models(specs)]
 
 
-def built_in_model(text: str) -> Model | Sorter:
-    """For a SPEC from a study file, which must never run code."""
-    return _parse(text.strip(), files=False)
+def built_in_model(text: str, version: int) -> Model | Sorter:
+    """For a SPEC from a study file of that version, which must never run code."""
+    model = _parse(text.strip(), files=False)
+    return as_first_released(model) if version == 1 else model
+
+
+def as_first_released(model: AnyModel) -> AnyModel:
+    """What the model's SPEC meant in the first release. A value that it gives stays.
+
+    >>> as_first_released(as_model("gcm(metric=2)"))
+    gcm(metric=2, unlabeled=learn, noise=0)
+    """
+    then = _FIRST_DEFAULTS.get(model.name, {})
+    changes = {name: value for name, value in then.items() if name not in model.given}
+    if not changes or type(model) is not _built_in_class(model.name):
+        return model
+    return model.replace(**changes)
 
 
 def _parse(text: str, files: bool = True) -> Model | Sorter:

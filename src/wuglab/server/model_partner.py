@@ -14,21 +14,22 @@ from wuglab.server.versions import space_of
 from wuglab.simulation.boards import partner_model
 
 
-def model_for(spec: str, board: dict[str, Any]) -> CoTraining:
-    return partner_model(built_in_model(spec), board["views"], board["speed"])
+def model_for(spec: str, version: int, board: dict[str, Any]) -> CoTraining:
+    return partner_model(built_in_model(spec, version), board["views"], board["speed"])
 
 
 def try_out(study: Study) -> None:
     """Fails, or compiles, before anyone is waiting."""
     for name, plan in study.boards.items():
         if plan.co_training and (spec := study.procedures[name].partner):
-            play_pair(plan.board, model_for(spec, {"views": plan.views, "speed": plan.keys.speed}))
+            board = {"views": plan.views, "speed": plan.keys.speed}
+            play_pair(plan.board, model_for(spec, study.file.version, board))
 
 
 def model_moves(match: Match, state: Pair) -> list[tuple[int, int, int]]:
     """This round's, from the earlier rounds alone."""
     (run,), given = match.runs, board_of(match.runs[0])
-    side, model = 1 - run.side, model_for(match.model, given)
+    side, model = 1 - run.side, model_for(match.model, run.script.get("version", 1), given)
     space = space_of({"features": given["features"], "categories": given["bins"]})
     if match.stand_in is None:
         board = Board(space, np.array(given["items"]), np.array(given["pins"]))

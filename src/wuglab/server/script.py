@@ -60,6 +60,7 @@ def script_of(study: Study, condition: str) -> Script:
         "stimulus": study.stimuli[condition].model_dump(mode="json"),
         "settings": procedure.model_dump(include=_SETTINGS) | {"keys": keys},
         "pools": _pools(study, condition),
+        "version": study.file.version,  # of the format, on which the partner's SPEC depends
         "paired": bool(board and board.co_training),
     }
 

@@ -80,11 +80,25 @@ def png(picture: Image.Image) -> bytes:
     return file.getvalue()
 
 
+def _depends_on_format(study: Study) -> bool:
+    """Whether people would meet another model, if the file said version 1."""
+    phases = (plan.phase for plans in study.plans.values() for plan in plans)
+    specs = [spec for phase in phases if phase.adaptive for spec in phase.adaptive.models]
+    specs += [each.partner for each in study.procedures.values() if each.partner]
+    if not specs:
+        return False
+    from wuglab.learners.spec import built_in_model
+
+    return any(built_in_model(s, 1) != built_in_model(s, study.file.version) for s in specs)
+
+
 def digest_of(study: Study, pictures: dict[str, bytes]) -> str:
     """Targets, analyses and recruitment can change without making a new version."""
     keys = {name: value for name, value in study.keys.items() if name not in _UNSEEN}
     if any(plan.phase.adaptive for plans in study.plans.values() for plan in plans):
         keys["plausible"] = study.keys.get("plausible")
+    if not _depends_on_format(study):
+        keys["version"] = 1
     for condition in keys.get("conditions", {}).values():
         condition.pop("participants", None)
     digest = hashlib.sha256(json.dumps(keys).encode())

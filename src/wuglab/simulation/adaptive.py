@@ -1,6 +1,7 @@
 """Picking a participant's next item. The simulator and the server both call `Picker.options`."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,14 +26,15 @@ def described(study: Study, plan: Plan) -> dict[str, Any]:
     """All that a Picker needs, as plain data."""
     adaptive, (items, truth, label) = plan.phase.adaptive, pool_of(study, plan)
     assert adaptive is not None
-    models = {spec: as_model(built_in_model(spec)) for spec in adaptive.models}
+    version = study.file.version
+    models = {spec: as_model(built_in_model(spec, version)) for spec in adaptive.models}
     rng, hypotheses = np.random.default_rng(derived_seed("study", study.file.seed, plan.name)), []
     for each in plausible_models(study, models):
         draws = each.draws(1 if each.is_fixed else _DRAWS, rng)
         draws[0].start(study.space)
         hypotheses.append([repr(model.for_search()) for model in draws])
     arrays = {"items": items.tolist(), "truth": truth.tolist(), "label": label.tolist()}
-    return {"goal": adaptive.goal, "hypotheses": hypotheses, **arrays}
+    return {"goal": adaptive.goal, "version": version, "hypotheses": hypotheses, **arrays}
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Picker:
     @classmethod
     def of(cls, space: Space, given: dict[str, Any]) -> "Picker":
         sizes = [len(own) for own in given["hypotheses"]]
-        models = [as_model(built_in_model(spec)) for own in given["hypotheses"] for spec in own]
+        specs, version = chain(*given["hypotheses"]), given.get("version", 1)
+        models = [as_model(built_in_model(spec, version)) for spec in specs]
         items, truth, label = (np.array(given[name]) for name in ("items", "truth", "label"))
         families = np.eye(len(sizes)).repeat(sizes, axis=1)
         return cls(space, given["goal"], models, families, items.astype(float), truth, label)
