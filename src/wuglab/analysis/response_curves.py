@@ -15,7 +15,7 @@ from wuglab.data.space import Space
 from wuglab.data.trials import Trials
 
 MOST_CURVES = 12
-_MOST_BINS = 15
+_MOST_BINS, _COARSE_BINS = 15, 6
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,11 @@ class _Binner:
 
     def __init__(self, data: Trials | Counts, predictions: Mapping[str, Floats]) -> None:
         self.predictions, self.conditions = predictions, data.table["condition"].cat
+        self.data, self.width = data, len(data.space.categories)
         if isinstance(data, Counts):
-            self.given, starts = data.given, data.starts
+            self.asked, starts = data.given.sum(axis=1), data.starts
         else:
-            self.given = data.responses[:, None] == np.arange(len(data.space.categories))
-            starts = data.sequences.starts
-        self.asked = self.given.sum(axis=1)
+            self.asked, starts = (data.responses >= 0).astype(np.int64), data.sequences.starts
         self.person = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
     def curves(
@@ -53,10 +52,16 @@ class _Binner:
         """`target` is the response whose share is wanted: one for all rows, or one for each."""
         target = np.broadcast_to(target, len(x))
         rows = np.flatnonzero((self.asked > 0) & (target >= 0) & ~np.isnan(x))
+        if isinstance(self.data, Counts):
+            hits = self.data.given[rows, target[rows]]
+        else:
+            records = self.data.records
+            rows = rows[records.offered[records.problems[rows], target[rows]]]
+            hits = records.responses[rows] == target[rows]
         codes, values = self.conditions.codes.to_numpy()[rows], pd.Series(x[rows])
         bins = values.groupby(codes).transform(bins_of) if binned else values
         cell = values.groupby([codes, bins]).ngroup().to_numpy()
-        asked, hits = self.asked[rows], self.given[rows, target[rows]]
+        asked = self.asked[rows]
         sizes = np.bincount(cell, asked)
         shares = np.bincount(cell, hits) / sizes
 
@@ -70,9 +75,9 @@ class _Binner:
             "share": shares,
             "error": np.sqrt(totals.var() * totals.size()) / sizes,
         }
-        width = self.given.shape[1]
         cells = sparse.csr_array(
-            (1 / sizes[cell], (cell, rows * width + target[rows])), (len(sizes), self.given.size)
+            (1 / sizes[cell], (cell, rows * self.width + target[rows])),
+            (len(sizes), len(x) * self.width),
         )
         models = {
             name: np.bincount(cell, asked * p[rows, target[rows]]) / sizes
@@ -98,19 +103,44 @@ def named_curves(data: Trials | Counts, predictions: Mapping[str, Floats]) -> di
 
 
 def _by_feature(trials: Trials, binner: _Binner) -> Iterator[Curves]:
-    for feature, values in zip(trials.space.features, trials.sequences.items.T, strict=True):
-        levels = tuple(map(str, feature.levels))
-        for label, target in _each_category(trials.space):
-            yield binner.curves(values, target, feature.name, label, not levels, levels=levels)
+    """If there are too many, those along which responses change most come first."""
+    space, items = trials.space, trials.sequences.items
+    pairs = [(column, *each) for column in range(items.shape[1]) for each in _each_category(space)]
+    if len(pairs) > MOST_CURVES:
+        changes = [_change_along(values, trials, binner) for values in items.T]
+        pairs.sort(key=lambda pair: -changes[pair[0]][pair[2]])
+    for column, label, target in pairs:
+        name, levels = space.names[column], tuple(map(str, space.features[column].levels))
+        yield binner.curves(items[:, column], target, name, label, not levels, levels=levels)
+
+
+def _change_along(values: Floats, trials: Trials, binner: _Binner) -> Floats:
+    """Each response's sum of squares between bins of a feature, within conditions."""
+    rows = np.flatnonzero((trials.responses >= 0) & ~np.isnan(values))
+    if not len(rows):
+        return np.zeros(binner.width)
+    edges = np.linspace(values[rows].min(), values[rows].max(), _COARSE_BINS + 1)[1:-1]
+    conditions = binner.conditions.codes.to_numpy(np.int64)[rows] + 1
+    shape = conditions.max() + 1, _COARSE_BINS, binner.width
+    cells = conditions, np.searchsorted(edges, values[rows]), trials.responses[rows]
+    given = np.bincount(np.ravel_multi_index(cells, shape), minlength=np.prod(shape)).reshape(shape)
+    sizes = given.sum(axis=2, keepdims=True)
+    shares = given.sum(axis=1, keepdims=True) / sizes.sum(axis=1, keepdims=True).clip(1)
+    squares: Floats = ((given - sizes * shares) ** 2 / sizes.clip(1)).sum(axis=(0, 1))
+    return squares
 
 
 def _over_time(trials: Trials, binner: _Binner) -> Iterator[Curves]:
-    position = np.arange(len(binner.person)) - trials.sequences.starts[binner.person] + 1.0
-    correct = trials.presented()["truth"].reindex(trials.table.index, fill_value=-1).to_numpy()
+    position, correct = trials.records.positions + 1.0, trials.right_answers
+    x_label = (
+        "Trial of the problem" if len(trials.records.offered) > len(trials.records) else "Trial"
+    )
     if (correct[trials.responses >= 0] >= 0).mean() > 0.2:
-        yield binner.curves(position, correct, "Trial", "Share correct")
+        yield binner.curves(position, correct, x_label, "Share correct")
+        if binner.width >= MOST_CURVES:  # a few of many categories would add nothing
+            return
     for label, target in _each_category(trials.space):
-        yield binner.curves(position, target, "Trial", label)
+        yield binner.curves(position, target, x_label, label)
 
 
 def _by_item(counts: Counts, binner: _Binner) -> Iterator[Curves]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wuglab.data.arrays import NO_RESPONSE, Flags
+from wuglab.data.arrays import NO_RESPONSE, Flags, Integers
 from wuglab.data.feedback import refuse_feedback_as_labels, with_feedback
 from wuglab.data.keys import in_categories, keyed, note_swapped_keys, refuse_unkeyed
 from wuglab.data.layout import TASKS
@@ -32,6 +32,7 @@ class Answers(NamedTuple):
     labels: Names  # among the categories
     scored: Names  # likewise
     given: Names  # every response, scored or not
+    chosen: Integers  # those of classification trials, among the categories
     truth: Names
     unscored: pd.Series  # each row's reason, if it is not scored
 
@@ -55,16 +56,17 @@ def read_answers(rows: Rows, columns: dict[str, list[str]], people: Names) -> An
     responses = only_on(given, scored)
     categories = categories_of(rows, labels, responses)
     labels, responses = labels.among(categories), responses.among(categories)
+    classified = (unscored != _OTHER_TASK).to_numpy()
     if layout.feedback:
         if not columns["response"]:
             raise InputError("--feedback needs the responses: add --columns response=COLUMN.")
-        judged = shown & (unscored != _OTHER_TASK).to_numpy()
-        labels = with_feedback(rows, labels, given.among(categories), judged)
+        labels = with_feedback(rows, labels, given.among(categories), shown & classified)
     elif layout.keys:
         note_swapped_keys(rows, people, labels, responses)
     if not layout.labeled_when and not layout.feedback and (labels.codes >= 0).all():
         _note_labels_perhaps_unseen(rows, columns["label"][0])
-    return Answers(labels, responses, respelled(given, categories), truth, unscored)
+    chosen = np.where(classified, given.among(categories).codes, NO_RESPONSE)
+    return Answers(labels, responses, respelled(given, categories), chosen, truth, unscored)
 
 
 def _note_labels_perhaps_unseen(rows: Rows, column: str) -> None:

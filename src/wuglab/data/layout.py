@@ -14,7 +14,7 @@ from wuglab.data.space import Space
 from wuglab.errors import InputError, suggestion
 
 ROLES = (
-    *("participant", "condition", "trial", "phase"),
+    *("participant", "condition", "problem", "trial", "phase"),
     *("label", "response", "truth", "task", "value", "frozen", "simulated"),
 )
 # --columns takes these too, but a feature may have their names.

@@ -14,7 +14,7 @@ from wuglab.data.cells import Cells, frame_cells
 from wuglab.data.delimited import Delimited, find_header, parse_together
 from wuglab.data.paths import WORKBOOKS
 from wuglab.data.records import record_cells
-from wuglab.data.text import check_size, read_text
+from wuglab.data.text import check_size, read_text, unpacked_name
 from wuglab.data.workbooks import sheet_cells
 from wuglab.errors import InputError, listed
 
@@ -81,7 +81,7 @@ def _opened(sources: Sequence[Path | pd.DataFrame], hints: Hints) -> Iterator[Ce
             text = read_text(source, hints.encoding, limits.FILE_BYTES, f"{hints.prefix}encoding")
             if text.startswith("*** Header Start ***"):
                 raise InputError(f"{source} is E-Prime's log. Find its .edat file. {_EXPORT}")
-            if source.suffix.lower() in (".json", ".jsonl") or _JSON.match(text):
+            if unpacked_name(source).suffix.lower() in (".json", ".jsonl") or _JSON.match(text):
                 opened = record_cells(source, text)
             else:
                 line = text[: text.find("\n")]

@@ -16,6 +16,10 @@ from wuglab.errors import InputError
 LIKE_PARTICIPANT = re.compile(
     r"(subj|participant|ppt|worker|prolific|person|observer|listener).*|(p|s|sub|pp|user)_?(id)?|id"
 )
+_NOT_PROBLEMS = (
+    "A learner starts afresh at each problem; if that column means something else, add "
+    "--columns problem=."
+)
 
 
 def required_names(rows: Rows, columns: dict[str, list[str]], role: str) -> Names:
@@ -48,9 +52,13 @@ def _refuse_empty(rows: Rows, empty: Flags, column: str) -> None:
 
 
 def trial_order(
-    rows: Rows, columns: dict[str, list[str]], participants: Names, tools_own: Sequence[str] = ()
+    rows: Rows,
+    columns: dict[str, list[str]],
+    participants: Names,
+    tools_own: Sequence[str] = (),
+    problems: Names | None = None,
 ) -> tuple[Integers, Any]:
-    """The rows by participant and trial, and each row's trial number."""
+    """The rows by participant, problem and trial, and each row's trial number."""
     way_out = "Name the columns that number the trials with --columns trial=COLUMN."
     numbers = [rows.numbers(column, way_out) for column in columns["trial"]]
     for column, values in zip(columns["trial"], numbers, strict=True):
@@ -58,12 +66,12 @@ def trial_order(
     # A level of nesting that a trial does not reach is empty.
     numbers = numbers or [np.nan_to_num(rows.numbers(name, way_out)) for name in tools_own]
     keys = np.array([*reversed(numbers), participants.codes])
-    order = _sorted(keys)
-    repeated = np.logical_and.reduce([np.diff(values[order]) == 0 for values in keys])
-    if not numbers:
-        repeated &= np.diff(rows.files()[order]) != 0
-    elif not columns["trial"] and not repeated.any():
-        repeated = _returns_to_a_file(participants.codes[order], rows.files()[order])
+    order, repeated = _order_and_repeats(rows, keys, bool(numbers), bool(columns["trial"]))
+    if repeated.any() and problems is not None:
+        # Where numbers restart, nothing says which problem came first, so their names do.
+        restarts = np.isin(participants.codes, participants.codes[order[1:][repeated]])
+        keys[-1] = participants.codes * len(problems.names) + problems.codes * restarts
+        order, repeated = _order_and_repeats(rows, keys, bool(numbers), bool(columns["trial"]))
     if repeated.any():
         first, second = order[repeated.argmax() :][:2]
         person = "+".join(columns["participant"])
@@ -74,13 +82,27 @@ def trial_order(
             f"Participant {participants.names[participants.codes[first]]} {clash}: "
             f"{rows.place(first)} and {rows.place(second)}. Remove duplicate trials. If ids are "
             f"reused, use --columns participant={FILE}+{person} or participant=condition+{person}; "
-            "if numbers restart in each block, --columns trial=block+trial."
+            "if numbers restart in each block, --columns trial=block+trial; if learning "
+            "starts afresh there, --columns problem=COLUMN."
         )
     if len(columns["trial"]) == 1:
         whole = (numbers[0] == np.floor(numbers[0])).all() and np.abs(numbers[0]).max() < 2**53
         return order, numbers[0].astype(np.int64) if whole else numbers[0]
     people = participants.codes[order]
     return order, (np.arange(len(order)) - np.searchsorted(people, people) + 1)[np.argsort(order)]
+
+
+def _order_and_repeats(
+    rows: Rows, keys: Floats, numbered: bool, by_the_user: bool
+) -> tuple[Integers, Flags]:
+    """Flags each row, after the first, whose place in the order is in doubt."""
+    order = _sorted(keys)
+    repeated = np.logical_and.reduce([np.diff(values[order]) == 0 for values in keys])
+    if not numbered:
+        repeated &= np.diff(rows.files()[order]) != 0
+    elif not by_the_user and not repeated.any():
+        repeated = _returns_to_a_file(keys[-1][order].astype(np.int64), rows.files()[order])
+    return order, repeated
 
 
 def _sorted(keys: Floats) -> Integers:
@@ -119,5 +141,36 @@ def check_participants(
             f"{rows.place(row)}: participant {participants.names[participants.codes[row]]} changes "
             f"condition, from '{before}' to '{after}'. If ids are reused, use "
             "--columns participant=condition+participant. If one "
-            "person had several conditions, use --columns condition=,phase=condition."
+            "person had several conditions, use --columns condition=,phase=condition, or "
+            "--columns condition=,problem=condition if learning starts afresh in each."
         )
+
+
+def problem_names(rows: Rows, columns: dict[str, list[str]]) -> Names | None:
+    problems = rows.names(columns["problem"])
+    if not problems.names:
+        return None
+    if (problems.codes < 0).any():
+        raise InputError(
+            f"{rows.place(problems.codes.argmin())} has no problem. Fill it in. {_NOT_PROBLEMS}"
+        )
+    return problems
+
+
+def problem_starts(rows: Rows, participants: Names, problems: Names, order: Integers) -> Integers:
+    """Among the ordered rows, with their end last."""
+    own = (participants.codes * len(problems.names) + problems.codes)[order]
+    starts = np.flatnonzero(np.diff(own, prepend=-1, append=-1))
+    again = pd.Series(own[starts[:-1]]).duplicated().to_numpy()
+    if again.any():
+        row = order[starts[again.argmax()]]
+        raise InputError(
+            f"{rows.place(row)}: participant {participants.at(row)} returns to problem "
+            f"'{problems.at(row)}' after another. If learning starts afresh each time, give each "
+            f"its own name, as with --columns problem=block+problem. {_NOT_PROBLEMS}"
+        )
+    if len(starts) - 1 > max(len(order) / 2, len(participants.names)):
+        raise InputError(
+            f"Most problems in {rows} have one trial, so nothing could be learned. {_NOT_PROBLEMS}"
+        )
+    return starts

@@ -12,6 +12,7 @@ import pandas as pd
 
 from wuglab import limits
 from wuglab.data.exported import export_folder, responses_in, set_aside
+from wuglab.data.text import unpacked_name
 from wuglab.errors import InputError, listed
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -75,8 +76,8 @@ def _data_files(source: Path, aside: Sequence[Path], notes: list[str]) -> list[P
         if not files:
             raise InputError(f"No file matches {source}.")
         return files
-    data = [file for file in files if file.suffix.lower() in _DATA]
-    kinds = sorted({file.suffix.lower() for file in data})
+    data = [file for file in files if unpacked_name(file).suffix.lower() in _DATA]
+    kinds = sorted({file.name[len(unpacked_name(file).stem) :].lower() for file in data})
     if len(kinds) > 1:  # often the same people twice
         raise InputError(
             f"{source} holds files of several kinds ({listed(kinds)}). Pick one with a pattern, "

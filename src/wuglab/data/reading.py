@@ -6,16 +6,19 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from wuglab.data.answers import read_answers
-from wuglab.data.arrays import FROZEN, Floats
+from wuglab.data.answers import Answers, read_answers
+from wuglab.data.arrays import FROZEN, Flags, Floats, Integers
 from wuglab.data.counts import refuse_counts
 from wuglab.data.features import feature_column, feature_names_of, read_feature
 from wuglab.data.layout import ROLES, Layout, ReadOptions
-from wuglab.data.names import YES, are_empty, key
+from wuglab.data.names import YES, Names, are_empty, key
+from wuglab.data.offered import described, offered_categories, widened_for
 from wuglab.data.opening import completed, recognised
 from wuglab.data.ordering import (
     LIKE_PARTICIPANT,
     check_participants,
+    problem_names,
+    problem_starts,
     refuse_merged_ids,
     required_names,
     trial_order,
@@ -24,7 +27,7 @@ from wuglab.data.rows import FILE, SOURCE, Rows, Sources
 from wuglab.data.screens import keep_trials
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Feature, Space, distinct_items
-from wuglab.data.trial_records import TrialRecords
+from wuglab.data.trial_records import TrialRecords, previous_responses
 from wuglab.data.trials import Reading, Trials
 from wuglab.errors import InputError
 
@@ -55,11 +58,17 @@ def read_trials(
     refuse_merged_ids(rows, columns)
     conditions = rows.names(columns["condition"])
     tools_order = [*filter(rows.has, tool.order)] if tool and "trial" not in layout.given else []
-    order, trial_numbers = trial_order(rows, columns, participants, tools_order)
+    problems = problem_names(rows, columns)
+    order, trial_numbers = trial_order(rows, columns, participants, tools_order, problems)
     starts = np.append(0, np.cumsum(np.bincount(participants.codes)))
     check_participants(rows, participants, conditions, order, starts)
+    afresh = starts if problems is None else problem_starts(rows, participants, problems, order)
 
     answers = read_answers(rows, columns, participants)
+    # A study shows everyone all its categories.
+    offered = np.ones((len(afresh) - 1, len(answers.labels.names)), dtype=bool)
+    if space is None and offered.shape[1] > 2:
+        offered = _offered(rows, answers, conditions, problems, order, afresh)
     frozen = rows.flags(columns["frozen"], "frozen")
     features, values = zip(*(read_feature(rows, name) for name in feature_names), strict=True)
     items = np.column_stack(values)
@@ -69,6 +78,7 @@ def read_trials(
     table = {
         "participant": participants.column(),
         "condition": conditions.column(),
+        **({} if problems is None else {"problem": problems.column()}),
         "trial": trial_numbers,
         **({"phase": rows.names(columns["phase"]).column()} if columns["phase"] else {}),
         **{f.name: feature_column(f, v) for f, v in zip(features, values, strict=True)},
@@ -83,13 +93,19 @@ def read_trials(
         table["simulated"] = rows.names(columns["simulated"]).among(YES).codes >= 0
     columns["trial"] = columns["trial"] or tools_order
     notes = [*rows.notes, *_notes(columns, features, values)]
+    if len(afresh) > len(starts):
+        notes.append(f"A learner starts afresh at each problem, {len(afresh) - 1:,} times in all.")
     labels = np.where(frozen, FROZEN, answers.labels.codes)
     firsts = order[starts[:-1]]
     own: Any = slice(None) if (np.diff(order) == 1).all() else order  # most files need no copy
     return Trials(
         _with_other_columns(table, rows).iloc[own].reset_index(drop=True),
-        TrialRecords.simple(
-            Sequences(space, items[own], labels[own], starts), answers.scored.codes[own]
+        TrialRecords(
+            Sequences(space, items[own], labels[own], starts),
+            answers.scored.codes[own],
+            previous_responses(answers.chosen[own], afresh),
+            afresh,
+            offered,
         ),
         participants.names,
         [[*conditions.names, ""][code] for code in conditions.codes[firsts]],
@@ -98,6 +114,37 @@ def read_trials(
         sliders,
         Reading(rows.read, dict(rows.dropped), notes, columns),
     )
+
+
+def _offered(
+    rows: Rows,
+    answers: Answers,
+    conditions: Names,
+    problems: Names | None,
+    order: Integers,
+    starts: Integers,
+) -> Flags:
+    categories, firsts = answers.labels.names, order[starts[:-1]]
+    known = [answers.truth.among(categories).codes[order]]
+    if not rows.layout.feedback:  # or else the labels follow from the responses
+        known.append(answers.labels.codes[order])
+    designs = conditions.codes[firsts] + 1
+    if problems is not None:
+        designs = designs * len(problems.names) + problems.codes[firsts]
+
+    def name(problem: int) -> str:
+        row = firsts[problem]
+        own = "" if problems is None else f"problem {problems.at(row)}"
+        return f"{conditions.at(row)} {own}".strip()
+
+    offered, groups = offered_categories(known, starts, designs, len(categories))
+    if not offered.all():
+        by_row = np.repeat(groups, np.diff(starts))
+        offered, notes = widened_for(
+            answers.chosen[order], offered, by_row, lambda row: rows.place(order[row])
+        )
+        rows.notes += [*described(offered[groups], categories, name), *notes]
+    return offered[groups]
 
 
 def _role_columns(rows: Rows) -> dict[str, list[str]]:

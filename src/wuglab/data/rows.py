@@ -15,6 +15,7 @@ from wuglab.data.layout import Layout, RowTest
 from wuglab.data.loading import Hints, read_all, read_headers, source_names
 from wuglab.data.names import AS_A_NAME, MISSING, NO, YES, Names, are_empty, key
 from wuglab.data.paths import expanded
+from wuglab.data.text import unpacked_name
 from wuglab.errors import InputError, listed, suggestion
 
 Source = str | PathLike[str] | pd.DataFrame
@@ -66,7 +67,7 @@ class Rows:
 
     def cells(self, column: str, way_out: str = "") -> pd.Series:
         if column == SOURCE or (key(column) == FILE and not self.has(FILE)):
-            stems = [Path(source).stem for source in self.read]
+            stems = [unpacked_name(Path(source)).stem for source in self.read]
             names = stems if len(set(map(key, stems))) == len(stems) else list(self.read)
             return pd.Series(Names(self.files(), names).column())
         parts = [cells.column(column, way_out) for cells in self.sources]

@@ -56,6 +56,16 @@ class TrialRecords:
         return np.searchsorted(self.problem_starts, self.sequences.starts)
 
     @property
+    def problems(self) -> Integers:
+        """Each row's problem."""
+        return np.repeat(np.arange(len(self.offered)), np.diff(self.problem_starts))
+
+    @property
+    def positions(self) -> Integers:
+        """Each row's place in its problem, from 0."""
+        return np.arange(len(self.responses)) - self.problem_starts[self.problems]
+
+    @property
     def choices(self) -> Integers:
         """How many categories each row offers."""
         return np.repeat(self.offered.sum(axis=1), np.diff(self.problem_starts))

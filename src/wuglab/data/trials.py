@@ -29,7 +29,7 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Trials:
-    """Rows are sorted by participant and trial."""
+    """Rows are sorted by participant, problem and trial."""
 
     table: pd.DataFrame = field(repr=False)
     records: TrialRecords = field(repr=False)
@@ -65,6 +65,20 @@ class Trials:
     def never_saw_a_label(self) -> Flags:
         """For each participant."""
         return self.sequences.never_labeled
+
+    @property
+    def truth(self) -> Integers:
+        """That column, as places among the categories, or -1 where there is none."""
+        if "truth" not in self.table:
+            return np.full(len(self.table), UNLABELED)
+        categories = [*map(str, self.space.categories)]
+        return Names.of(self.table["truth"], categories).among(categories).codes
+
+    @property
+    def right_answers(self) -> Integers:
+        """The truth, or else the label that was shown."""
+        truth = self.truth
+        return np.where(truth >= 0, truth, np.maximum(self.sequences.labels, UNLABELED))
 
     def only(self, people: Integers) -> "Trials":
         rows = self.sequences.rows_of(people)
@@ -105,18 +119,13 @@ class Trials:
 
         `response` and `truth` are places among the categories, or -1 where there is none.
         """
-        truth = np.maximum(self.sequences.labels, UNLABELED)
-        if "truth" in self.table:
-            given = Names.of(self.table["truth"], [*map(str, self.space.categories)])
-            codes = given.among([*map(str, self.space.categories)]).codes
-            truth = np.where(codes >= 0, codes, truth)
         rows = pd.DataFrame(
             {
                 "participant": self.table["participant"].astype(object),
                 **{role: _named(self.table, role) for role in ("condition", "phase")},
                 **dict(zip(self.space.names, self.sequences.items.T, strict=True)),
                 "response": self.responses,
-                "truth": truth,
+                "truth": self.right_answers,
             }
         )
         asked = (self.responses >= 0) | (self.unscored == UNANSWERED).to_numpy()
