@@ -49,7 +49,8 @@ def _frozen_from(trials: Trials, firsts: Integers) -> Trials:
     labels, starts = trials.sequences.labels.copy(), trials.sequences.starts
     for first, end in zip(firsts, starts[np.searchsorted(starts, firsts, "right")], strict=True):
         labels[first:end] = FROZEN
-    return replace(trials, sequences=trials.sequences._replace(labels=labels))
+    frozen = trials.sequences._replace(labels=labels)
+    return replace(trials, records=replace(trials.records, sequences=frozen))
 
 
 def _refitted_at_the_freeze(model: Model, trials: Trials, seed: int) -> Floats:
