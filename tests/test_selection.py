@@ -23,39 +23,68 @@ def test_when_everyones_model_is_certain_the_posterior_is_dirichlet(counts):
     equal = stats.multinomial.logpmf(counts, counts.sum(), np.ones(models) / models)
     risk = special.expit(equal - differing)
     assert_allclose(found.models["frequency"], (1 + counts) / (1 + counts).sum())
-    assert_allclose(found.models["exceedance"], exceedance, atol=0.004)
-    assert found.omnibus_risk == pytest.approx(risk)
+    assert_allclose(found.models["exceedance"], exceedance, atol=0.007)
+    assert found.omnibus_risk == pytest.approx(risk, rel=0.005)
     protected = (1 - risk) * exceedance + risk / models
-    assert_allclose(found.models["protected_exceedance"], protected, atol=0.004)
+    assert_allclose(found.models["protected_exceedance"], protected, atol=0.007)
     assert_allclose(found.posteriors, followed, atol=1e-12)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_two_models_against_integration_over_their_frequency(seed):
-    gaps = np.random.default_rng(seed).normal(2, 5, 20)
-    found = select_models({"a": gaps - 100, "b": np.full(20, -100.0)})
-    share = (np.arange(4000)[:, None] + 0.5) / 4000
-    by_person = share * np.exp(gaps) + 1 - share
-    density = by_person.prod(axis=1)
-    weights, equal = density / density.sum(), ((np.exp(gaps) + 1) / 2).prod()
-    assert found.models["frequency"][0] == pytest.approx(weights @ share[:, 0], abs=0.01)
-    # The variational posterior is close to the exact one, and no more than close.
-    assert found.models["exceedance"][0] == pytest.approx(weights[2000:].sum(), abs=0.08)
-    assert_allclose(found.posteriors["a"], weights @ (share * np.exp(gaps) / by_person), atol=0.04)
-    assert 0 < found.omnibus_risk - equal / (equal + density.mean()) < 0.08
+def integrated(logs, steps):
+    """The midpoint rule on the simplex, for two or three models."""
+    evidence, (people, models) = np.exp(logs), logs.shape
+    if models == 2:
+        first = (np.arange(steps) + 0.5) / steps
+        grid = np.c_[first, 1 - first]
+    else:
+        corners = np.indices((steps, steps)).reshape(2, -1).T
+        centres = np.vstack([corners + 1 / 3, corners + 2 / 3]) / steps
+        centres = centres[centres.sum(axis=1) < 1]
+        grid = np.c_[centres, 1 - centres.sum(axis=1)]
+    heights = sum(np.log(grid @ own) for own in evidence)
+    weights = special.softmax(heights)
+    largest = grid >= grid.max(axis=1, keepdims=True) - 1e-12
+    equal = np.log(evidence.sum(axis=1)).sum() - people * np.log(models)
+    return (
+        weights @ grid,
+        weights @ (largest / largest.sum(axis=1, keepdims=True)),
+        special.expit(equal - special.logsumexp(heights) + np.log(len(grid))),
+        [own * ((weights / (grid @ own)) @ grid) for own in evidence],
+    )
 
-    beta, own = stats.beta(*22 * found.models["frequency"]), found.posteriors.to_numpy()
-    expected = beta.expect(np.log), beta.expect(lambda r: np.log1p(-r))
-    bound = own[:, 0] @ gaps + own.sum(axis=0) @ expected + special.entr(own).sum() + beta.entropy()
-    assert found.omnibus_risk == pytest.approx(equal / (equal + np.exp(bound)), abs=1e-6)
+
+@pytest.mark.parametrize("models", [2, 3])
+@pytest.mark.parametrize("people", [2, 20, 400])
+@pytest.mark.parametrize("spread", [0.02, 0.3, 5])
+def test_against_integration_over_the_frequencies(models, people, spread):
+    logs = np.random.default_rng(people).normal(0, spread, (people, models))
+    logs[:, 0] += spread / np.sqrt(people)
+    frequency, exceedance, risk, posteriors = integrated(logs, 4000 if models == 2 else 200)
+    found = select_models(logs - 100)
+    assert_allclose(found.models["frequency"], frequency, atol=0.004)
+    assert_allclose(found.models["exceedance"], exceedance, atol=0.007)
+    assert found.omnibus_risk == pytest.approx(risk, abs=0.003)
+    assert_allclose(found.posteriors, posteriors, atol=0.004)
 
 
-def test_against_another_implementation():
-    """The Python package groupBMC 1.0, a port of the VBA toolbox, given a flat prior."""
-    logs = [[50, 52, 51], [43, 42, 47], [61, 65, 60.5], [38, 41, 40], [55, 58, 57], [47, 46.5, 52]]
-    found = select_models(-np.array([*logs, [49, 53, 54]])).models
-    assert_allclose(found["frequency"], [0.720375, 0.156154, 0.123471], atol=1e-5)
-    assert_allclose(found["exceedance"], [0.972947, 0.017123, 0.009931], atol=1e-5)
+def test_models_that_cannot_be_told_apart_share_their_people_as_the_prior_does():
+    """Three alike models hold 240 people, and a fourth holds 160."""
+    followed = np.repeat([[1, 1, 1, 0], [0, 0, 0, 1]], [240, 160], axis=0)
+    rng = np.random.default_rng(0)
+    share = rng.beta(3 + 240, 1 + 160, (200_000, 1))
+    draws = np.hstack([share * rng.dirichlet(np.ones(3), len(share)), 1 - share])
+    found = select_models(500 * (followed - 1)).models
+    assert_allclose(found["exceedance"], np.bincount(draws.argmax(axis=1)) / len(draws), atol=0.008)
+    assert_allclose(found["frequency"], draws.mean(axis=0), atol=0.003)
+
+
+def test_a_tiny_lead_for_everyone_is_no_certainty():
+    """The density of the first frequency is (1 + r * gain) ** 400, which has a closed integral."""
+    logs, gain = np.tile([-1, -1.005], (400, 1)), np.expm1(0.005)
+    whole, half = ((1 + gain) ** 401 - (1 + start * gain) ** 401 for start in (0, 0.5))
+    found, again = select_models(logs), select_models(logs)
+    assert found.models["exceedance"][0] == pytest.approx(half / whole, abs=0.007)
+    pd.testing.assert_frame_equal(found.models, again.models, check_exact=True)
 
 
 @settings(max_examples=15)
@@ -67,7 +96,7 @@ def test_only_differences_within_a_participant_matter(people, models, spread, se
     table = pd.DataFrame(rng.normal(-1e5, spread, (people, models)))
     moved = table.sub(rng.uniform(0, 1e4, people), axis=0).iloc[::-1, ::-1]
     first, second = (select_models(each).models.set_index("model") for each in (table, moved))
-    assert_allclose(first, second.iloc[::-1], atol=1e-6)
+    assert_allclose(first, second.iloc[::-1], atol=0.015)  # the error of two samples
     assert_allclose(first.iloc[:, :3].sum(), 1)
 
 

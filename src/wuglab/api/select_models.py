@@ -16,10 +16,12 @@ def select_models(log_evidence: Any) -> Selection:
     whatever makes one. Higher is better, so pass a BIC as -BIC / 2. A column `participant` names
     the rows.
 
-    >>> select_models({"rule": [-40] * 9 + [-70], "exemplar": [-55] * 10})
-       model  frequency  exceedance  protected_exceedance  omnibus_risk
-        rule      0.833       0.994                 0.946         0.097
-    exemplar      0.167       0.006                 0.054         0.097
+    The posterior is sampled with a fixed seed, and the probabilities are good to about 0.005.
+
+    >>> select_models({"rule": [-40] * 9 + [-70], "exemplar": [-55] * 10}).models.round(2)
+          model  frequency  exceedance  protected_exceedance  omnibus_risk
+    0      rule       0.83        0.99                  0.95           0.1
+    1  exemplar       0.17        0.01                  0.05           0.1
     """
     try:
         table = pd.DataFrame(log_evidence)
