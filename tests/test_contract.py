@@ -112,8 +112,9 @@ def test_learn_leaves_the_old_state_usable(model):
 @pytest.mark.parametrize("learner", [Exemplar, Prototype, Rational])
 def test_a_twin_treats_unlabeled_trials_as_probes(learner):
     x, labels = binary_trials(1, 60)
-    twin = learner(unlabeled="ignore").run(x, labels)
-    assert_array_equal(twin, learner().run(x, labels, frozen=np.isnan(labels)))
+    space = Space.of({"x": (x.min(), x.max())}, [0, 1])
+    twin = learner(unlabeled="ignore").run(x, labels, space=space)
+    assert_array_equal(twin, learner().run(x, labels, space=space, frozen=np.isnan(labels)))
     assert np.abs(twin - learner().run(x, labels)).max() > 0.01
 
 

@@ -160,7 +160,8 @@ class LearnerClassifier(_Classifier):
     def _learn(self, X: Any, y: Any, classes: Any, first: bool) -> Self:
         items, labels = self._trials(X, y, classes, first)
         if first:
-            self.learner_ = as_model(self.model).start(self.space_, self._seed)
+            space = self.space or self.space_.noting_labeled(items, labels)
+            self.learner_ = as_model(self.model).start(space, self._seed)
         self.learner_.model.carry_on(self.learner_, items, labels)
         return self
 

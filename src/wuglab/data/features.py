@@ -80,9 +80,8 @@ def read_feature(rows: Rows, name: str) -> tuple[Feature, Floats]:
         raise InputError(f"The feature '{name}' is empty in every row of {rows}.")
     if key(name) in map(key, rows.layout.discrete):
         return feature, values
-    ranges = {key(feature): ends for feature, ends in rows.layout.ranges.items()}
     observed = float(np.nanmin(values)), float(np.nanmax(values))
-    return Feature(name, *ranges.get(key(name), ranges.get("", observed))), values
+    return Feature(name, *(rows.layout.range_of(name) or observed)), values
 
 
 def feature_column(feature: Feature, values: Floats) -> Any:

@@ -178,6 +178,11 @@ class Layout:
             return key(header) in map(key, self.features)
         return is_standard_feature(header)
 
+    def range_of(self, feature: str) -> tuple[float, float] | None:
+        """The range that a study or --range declares."""
+        ranges = {key(name): ends for name, ends in self.ranges.items()}
+        return ranges.get(key(feature), ranges.get(""))
+
     def valid_in(self, feature: str) -> tuple[str, ...]:
         """Words for an empty cell that may be this feature's levels."""
         return AS_A_NAME if key(feature) in map(key, self.discrete) else ()

@@ -96,6 +96,7 @@ def read_trials(
     if len(afresh) > len(starts):
         notes.append(f"A learner starts afresh at each problem, {len(afresh) - 1:,} times in all.")
     labels = np.where(frozen, FROZEN, answers.labels.codes)
+    space = space.noting_labeled(items, labels, [*filter(layout.range_of, feature_names)])
     firsts = order[starts[:-1]]
     own: Any = slice(None) if (np.diff(order) == 1).all() else order  # most files need no copy
     return Trials(

@@ -1,14 +1,14 @@
 """What a learner knows before its first trial."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wuglab import limits
-from wuglab.data.arrays import Floats
+from wuglab.data.arrays import Floats, Integers
 from wuglab.errors import InputError, listed, suggestion
 
 
@@ -56,6 +56,8 @@ class Space:
     open: bool = False  # whether there may be categories beyond these, as in a free sort
     # The items that it is known to hold, perhaps with repeats, if it is known to hold no others.
     items: Floats | None = field(default=None, compare=False, repr=False)
+    # Features whose range came from the data, with the narrower range of the labeled items.
+    labeled: tuple[Feature, ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.features) <= limits.FEATURES:
@@ -120,6 +122,27 @@ class Space:
     def has_one_boundary(self) -> bool:
         """Whether two categories divide one continuous feature."""
         return len(self.categories) == 2 and len(self.features) == 1 and not self.features[0].levels
+
+    def noting_labeled(
+        self, items: Floats, labels: Integers, declared: Collection[str] = ()
+    ) -> "Space":
+        """For ranges that were taken from these items, which the `declared` features' were not."""
+        shown, narrower = labels >= 0, []
+        if shown.all() or not shown.any():
+            return self
+        for feature, values in zip(self.features, items[shown].T, strict=True):
+            low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+            if low < high and not feature.levels and feature.name not in declared:
+                narrower.append(Feature(feature.name, low, high))
+        return replace(self, labeled=tuple(narrower))
+
+    def of_labeled(self) -> "Space":
+        """The space that the labeled items alone would have given."""
+        if not self.labeled:
+            return self
+        narrower = {feature.name: feature for feature in self.labeled}
+        features = tuple(narrower.get(feature.name, feature) for feature in self.features)
+        return replace(self, features=features, labeled=())
 
     def along(self, feature: int, steps: int) -> Floats:
         """Even steps along one feature, with the others at their middle or first level."""

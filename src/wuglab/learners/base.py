@@ -117,9 +117,13 @@ class Parameterised:
         copy.__dict__.update(self.__dict__, **values, given={**self.given, **values})
         return copy
 
+    def own_space(self, space: Space) -> Space:
+        """The space from which the model takes its defaults."""
+        return space
+
     def array(self, name: str, space: Space) -> Floats:
         """A parameter in the data's units, with one value for each feature or category."""
-        return self.parameters[name].as_array(name, getattr(self, name), space)
+        return self.parameters[name].as_array(name, getattr(self, name), self.own_space(space))
 
     def response_rule(self, space: Space) -> ResponseRule:
         bias = None if self.bias is None else self.array("bias", space)

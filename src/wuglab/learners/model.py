@@ -84,6 +84,10 @@ class Model(Parameterised):
     def learns_from_unlabeled(self) -> bool:
         return self.unlabeled == "learn"
 
+    def own_space(self, space: Space) -> Space:
+        """A range that was taken from the data would tell a twin about the unlabeled items."""
+        return space.of_labeled() if self.unlabeled == "ignore" else space
+
     def response_rule(self, space: Space) -> ResponseRule:
         return super().response_rule(space)._replace(repetition=self.repetition)
 
@@ -127,6 +131,9 @@ class Model(Parameterised):
         self.require_values()
         if incomplete:
             self.require_complete(sequences.items, lambda row: f"Trial {row + 1}")
+        if space is None and self.unlabeled == "ignore":
+            space = sequences.space.noting_labeled(sequences.items, sequences.labels)
+            sequences = sequences._replace(space=space)
         beliefs = self.beliefs(sequences, np.array([checked_seed(seed)]))
         previous = None
         if responses is not None:
@@ -220,7 +227,7 @@ class Learner:
     def __init__(self, model: Model, space: Space, seed: int) -> None:
         model.check_space(space)
         self.model, self.space, self.previous = model, space, np.array([NO_RESPONSE])
-        self.state = model.init(space, seed)
+        self.state = model.init(model.own_space(space), seed)
         for mean, category in zip(*model.shown_first(space), strict=True):
             self.teach(mean, int(category))
 

@@ -94,6 +94,7 @@ class CompiledModel(Model):
     def init(self, space: Space, seed: int = 0) -> State:
         self.require_values()
         self.check_space(space)
+        space = self.own_space(space)
         nothing = np.empty((0, len(space.features)))
         sequence = Sequences(space, nothing, np.empty(0, np.int64), np.zeros(2, np.int64))
         return State(space, self.drive_over(self.allocate(space, 8), sequence, np.array([seed]))[0])
@@ -144,7 +145,7 @@ class CompiledModel(Model):
     ) -> Floats:
         self.check_space(sequences.space)
         typical_length = len(sequences.items) // len(seeds)
-        memory = self.allocate(sequences.space, typical_length)
+        memory = self.allocate(self.own_space(sequences.space), typical_length)
         if self.category_means is None or self.reads_category_means:
             beliefs = self.drive_over(memory, sequences, seeds, densities)[1]
         else:
