@@ -160,8 +160,10 @@ class LearnerClassifier(_Classifier):
     def _learn(self, X: Any, y: Any, classes: Any, first: bool) -> Self:
         items, labels = self._trials(X, y, classes, first)
         if first:
+            model = as_model(self.model)
+            model.require_no_repetition("a classifier, whose predictions follow no response")
             space = self.space or self.space_.noting_labeled(items, labels)
-            self.learner_ = as_model(self.model).start(space, self._seed)
+            self.learner_ = model.start(space, self._seed)
         self.learner_.model.carry_on(self.learner_, items, labels)
         return self
 

@@ -1,19 +1,30 @@
 """What models expect of a condition's participants, without sampling their responses."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from wuglab.data.arrays import FROZEN, Flags, Floats, Integers
+from wuglab.data.arrays import FROZEN, NO_RESPONSE, Flags, Floats, Integers
 from wuglab.data.layout import TASKS
 from wuglab.data.seeds import derived_seed
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.design.schedule import Schedule, realise
 from wuglab.design.study import Study
-from wuglab.learners.base import RESPONSE_PARAMETERS
+from wuglab.simulation.responding import (
+    chances_after,
+    expected_chances,
+    learner_of,
+    previous_in_turn,
+    responses_at,
+)
 from wuglab.simulation.sliders import PROBES, central_crossing
+
+SURE = 1e-12  # no response is held to be less likely
+
+Run = tuple[Any, object]  # a model, and what names its seeds
 
 
 @dataclass
@@ -38,14 +49,43 @@ class Forecaster:
         return self.schedule.task == TASKS.index("classify")
 
     def chances(self, model: Any, run: object = 0) -> Floats:
+        """(people, trials, categories), averaged over whatever was said before."""
+        rule = model.response_rule(self.space)
+        return expected_chances(rule, self.beliefs(model, run), self.classified)
+
+    def beliefs(self, model: Any, run: object = 0) -> Floats:
         """(people, trials, categories). Each `run` of a stochastic model has seeds of its own."""
-        learner = {n: v for n, v in model.given.items() if n not in RESPONSE_PARAMETERS}
-        key = type(model), repr(learner), run if model.stochastic else None
+        kind, values = learner_of(model)
+        key = kind, repr(values), run if model.stochastic else None
         if key not in self._beliefs:
             self._beliefs[key] = self._run(model, self.schedule.items, self.schedule.label, run)
-        beliefs = self._beliefs[key]
-        flat = model.response_rule(self.space).apply(beliefs.reshape(-1, beliefs.shape[2]))
-        return flat.reshape(beliefs.shape)
+        return self._beliefs[key]
+
+    def heights_in_turn(
+        self, makers: list[Run], judges: list[Run], scored: Flags, luck: Floats
+    ) -> Floats:
+        """Log likelihoods, (people, makers * responders, judges), where responses are repeated.
+
+        `luck` is (people, makers, responders, trials). Each response depends on the one before.
+        """
+        (people, _, responders, trials), count = luck.shape, len(self.space.categories)
+        asked, states = self.classified.repeat(responders, axis=0), (*range(count), NO_RESPONSE)
+        cells = []
+        for place, (model, run) in enumerate(makers):
+            beliefs = self.beliefs(model, run).repeat(responders, axis=0)
+            chances = partial(chances_after, model.response_rule(self.space), beliefs)
+            own = luck[:, place].reshape(-1, trials)
+            previous = previous_in_turn(chances, count, own, asked)
+            cell = previous % len(states) * count + responses_at(chances(previous), own)
+            cells.append(cell.reshape(people, responders, trials))
+        places = np.concatenate(cells, axis=1).swapaxes(1, 2)  # (people, trials, responders)
+        heights = []
+        for model, run in judges:
+            rule, beliefs = model.response_rule(self.space), self.beliefs(model, run)
+            each = np.concatenate([chances_after(rule, beliefs, state) for state in states], 2)
+            logs = np.log(each.clip(SURE)) * scored[..., None]
+            heights.append(np.take_along_axis(logs, places, axis=2).sum(axis=1))
+        return np.stack(heights, axis=-1)
 
     def after(self, model: Any, probes: Floats, order: Integers | None = None) -> Floats:
         """(people, probes, categories) beliefs, after all the trials or those in `order`."""

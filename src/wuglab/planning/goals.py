@@ -1,5 +1,6 @@
 """What makes a design good. Each goal scores one, with higher better."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,14 +15,13 @@ from wuglab.design.plans import Plan
 from wuglab.design.study import Study
 from wuglab.errors import InputError, suggestion
 from wuglab.learners.online.mixture import Mixture
-from wuglab.planning.forecasts import Forecaster, boundaries, boundary_probes
+from wuglab.planning.forecasts import SURE, Forecaster, Run, boundaries, boundary_probes
 from wuglab.simulation.boards import mean_probabilities, sorter_for
 from wuglab.simulation.plausible import Plausible
 from wuglab.simulation.responding import responses_at
 
 OBJECTIVES = ("recovery", "information", "disagreement")
 _RESPONDERS = 40  # sampled for each schedule and draw of parameters
-_SURE = 1e-12
 
 
 class Effort(NamedTuple):
@@ -128,31 +128,28 @@ class Discriminate(Goal):
         makers = [self.draws(each, seed, effort.draws, "makers") for each in self.models]
         judges = [self.draws(each, seed, 2 * effort.draws, "judges") for each in self.models]
         people = max(2, effort.people // max(map(len, makers)))
-        chances, scored = self._predictor(study, condition, seed, people)
-        made = [np.array([chances(m, ("maker", n)) for n, m in enumerate(own)]) for own in makers]
+        forecaster = None if study.boards else Forecaster.of(study, condition, seed, people)
+        chances, scored = self._predictor(study, condition, seed, people, forecaster)
         if self.objective == "disagreement":
+            made = [np.array([chances(*run) for run in _runs([own], "maker")]) for own in makers]
             likeliest = np.array(
                 [choices(own.reshape(-1, own.shape[3])).reshape(own.shape).mean(0) for own in made]
             )
             agreement = np.einsum("mptk,nptk,pt->mn", likeliest, likeliest, scored) / scored.sum()
             return ((1 - agreement).sum(axis=1) - (1 - agreement).diagonal()) / (len(made) - 1)
-        judged = np.array([chances(m, ("judge", n)) for own in judges for n, m in enumerate(own)])
+        making, judging = _runs(makers, "maker"), _runs(judges, "judge")
+        rng = np.random.default_rng(derived_seed(seed, "responses"))
+        heights: Iterable[Floats]
+        if forecaster and any(model.repetition for model, _ in making + judging):
+            luck = rng.random((people, len(making), _RESPONDERS, scored.shape[1]))
+            heights = forecaster.heights_in_turn(making, judging, scored, luck)
+        else:
+            said, judged = (np.array([chances(*run) for run in own]) for own in (making, judging))
+            heights = _independent_heights(said, judged, scored, rng)
         firsts = np.cumsum([0, *map(len, judges)])
-        rng, total = np.random.default_rng(derived_seed(seed, "responses")), np.zeros(len(made))
-        sources = np.repeat(np.arange(len(made)), [len(own) * _RESPONDERS for own in makers])
-        every_maker = np.concatenate(made)
-        for person, counted in enumerate(scored):
-            logs = np.log(judged[:, person, counted].clip(_SURE))
-            luck = rng.random((len(every_maker), _RESPONDERS, counted.sum()))
-            responses = responses_at(every_maker[:, person, counted][:, None], luck)
-            responses = responses.reshape(len(sources), -1)
-            heights = sum(
-                (responses == k).astype(float) @ logs[..., k].T for k in range(logs.shape[2])
-            )
-            total += np.bincount(sources, self._worth(heights, firsts, sources)) / np.bincount(
-                sources
-            )
-        return total / len(scored)
+        sources = np.repeat(np.arange(len(makers)), [len(own) * _RESPONDERS for own in makers])
+        worth = [np.bincount(sources, self._worth(own, firsts, sources)) for own in heights]
+        return (worth / np.bincount(sources)).mean(axis=0)
 
     def _worth(self, heights: Any, firsts: Any, sources: Any) -> Floats:
         likelihoods = np.exp(heights - heights.max(axis=1, keepdims=True))
@@ -166,9 +163,12 @@ class Discriminate(Goal):
         # With few draws a judge can be far too sure, and one such slip must not swamp the rest.
         return np.log2(0.999 * posterior.shape[1] * posterior[own] + 0.001)
 
-    def _predictor(self, study: Study, condition: str, seed: int, people: int) -> tuple[Any, Flags]:
+    def _predictor(
+        self, study: Study, condition: str, seed: int, people: int, forecaster: Forecaster | None
+    ) -> tuple[Any, Flags]:
         """From a model and a run to (people, items, categories); and which items count."""
-        if plan := study.boards.get(condition):
+        if forecaster is None:
+            plan = study.boards[condition]
 
             def of_board(model: Any, run: object) -> Floats:
                 own = mean_probabilities(
@@ -177,7 +177,6 @@ class Discriminate(Goal):
                 return np.broadcast_to(own, (people, *own.shape))
 
             return of_board, np.broadcast_to(plan.pins < 0, (people, len(plan.pins)))
-        forecaster = Forecaster.of(study, condition, seed, people)
         scored = forecaster.classified
         if self.scope and condition in (self.scope.conditions or ()):
             scored = scored & np.isin(forecaster.phases, self.scope.phases or ())
@@ -187,6 +186,22 @@ class Discriminate(Goal):
         if not scored.any():
             raise InputError(f"Nobody classifies anything in {condition}.")
         return forecaster.chances, scored
+
+
+def _runs(draws: list[list[Any]], role: str) -> list[Run]:
+    return [(model, (role, number)) for own in draws for number, model in enumerate(own)]
+
+
+def _independent_heights(
+    made: Floats, judged: Floats, scored: Flags, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """For each person, the log likelihoods of sampled responses: (makers * responders, judges)."""
+    for person, counted in enumerate(scored):
+        logs = np.log(judged[:, person, counted].clip(SURE))
+        luck = rng.random((len(made), _RESPONDERS, counted.sum()))
+        responses = responses_at(made[:, person, counted][:, None], luck)
+        responses = responses.reshape(len(made) * _RESPONDERS, -1)
+        yield sum((responses == k).astype(float) @ logs[..., k].T for k in range(logs.shape[2]))
 
 
 @dataclass(frozen=True)

@@ -40,13 +40,15 @@ class TrialMind:
         with users_code(self.model.name):
             belief = self.learner.believe(item.copy())
             if step["task"] == "classify":
-                chances = self.rule.apply(np.array([belief], float))
+                chances = self.rule.apply(np.array([belief], float), self.learner.previous)
                 choice = int(responses_at(chances, self.rng.random(1))[0])
             elif step["task"] == "one-back":
                 choice = None if "first" in step else int(step["item"] != self.previous)
                 label = UNLABELED
             if not step["practice"]:
                 self.learner.teach(item, label)
+                if step["task"] == "classify":
+                    self.learner.previous = np.array([choice])
         self.previous = step["item"]
         return choice
 

@@ -61,7 +61,10 @@ def partner_model(model: Model | Sorter, views: list[list[str]], speed: int) -> 
         ):
             raise InputError(f"cotraining: the study sets {name}. Leave it out.")
         return model.with_checked(policy)
-    response = {name: value for name, value in model.given.items() if name in RESPONSE_PARAMETERS}
+    if isinstance(model, Model):
+        model.require_no_repetition("a sort")
+    shared = CoTraining.parameters.keys() & RESPONSE_PARAMETERS
+    response = {name: value for name, value in model.given.items() if name in shared}
     own = {name: value for name, value in model.given.items() if name not in response}
     if isinstance(model, Nearest):
         # Its probabilities are all 0 or 1, so they cannot say what it is surest of.

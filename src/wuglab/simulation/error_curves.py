@@ -12,7 +12,9 @@ from wuglab.design.schedule import realise
 from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.learners.model import Model
+from wuglab.learners.response import ResponseRule
 from wuglab.learners.spec import as_model
+from wuglab.simulation.responding import expected_chances
 
 _SLIDER = TASKS.index("slider")
 
@@ -27,6 +29,7 @@ class ErrorCurves:
         if orders * sum(plan.length for plan in plans) > limits.ROWS:
             raise InputError(f"That is over {limits.ROWS:,} trials. Lower --orders.")
         self.conditions, parts = list(study.plans), []
+        self._asked: list[Flags] = []  # by condition: (orders, trials)
         for place, (condition, own) in enumerate(study.plans.items()):
             items, truth, label, task = realise(study, condition, seed, orders)
             scored, shown = (task == TASKS.index("classify")) & (truth >= 0), task[0] != _SLIDER
@@ -35,6 +38,7 @@ class ErrorCurves:
             blocks = (np.cumsum(counted) - 1).repeat(lengths)
             cells = np.where(scored, blocks * len(self.conditions) + place, -1)
             parts.append([each[:, shown] for each in (items, label, truth, cells)])
+            self._asked.append(task[:, shown] == TASKS.index("classify"))
         items, labels, truth, cells = (
             np.concatenate([each.reshape(-1, *each.shape[2:]) for each in column])
             for column in zip(*parts, strict=True)
@@ -61,9 +65,19 @@ class ErrorCurves:
     def of(self, model: Model) -> Floats:
         """(blocks, conditions), with NaN past a condition's last block."""
         rule = model.response_rule(self._sequences.space)
-        right = rule.apply(model.beliefs(self._sequences, self._seeds)).take(self._right)
+        right = self._chances(rule, model.beliefs(self._sequences, self._seeds)).take(self._right)
         accuracy = np.bincount(self._cells, right, self._size) / self._trials
         return 1 - accuracy.reshape(-1, len(self.conditions))
+
+    def _chances(self, rule: ResponseRule, beliefs: Floats) -> Floats:
+        if rule.repetition == 0:
+            return rule.apply(beliefs)
+        conditions = np.split(beliefs, np.cumsum([asked.size for asked in self._asked])[:-1])
+        expected = [
+            expected_chances(rule, own.reshape(*asked.shape, -1), asked).reshape(own.shape)
+            for own, asked in zip(conditions, self._asked, strict=True)
+        ]
+        return np.concatenate(expected)
 
     def table(self, model: Model) -> pd.DataFrame:
         errors = self.of(as_model(model))

@@ -1,7 +1,9 @@
 """Simulated participants: a model goes through a study, and gives the table that people would."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -17,9 +19,10 @@ from wuglab.design.schedule import Schedule, realise
 from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.learners.model import UNWANTED, Model
+from wuglab.learners.response import ResponseRule
 from wuglab.simulation import sliders
 from wuglab.simulation.adaptive import Picker, described
-from wuglab.simulation.responding import responses_at
+from wuglab.simulation.responding import chances_after, learner_of, previous_in_turn, responses_at
 from wuglab.simulation.table import TableBuilder
 
 _CLASSIFY, _SLIDER = TASKS.index("classify"), TASKS.index("slider")
@@ -49,13 +52,12 @@ def simulate_study(
         schedule = realise(study, condition, checked_seed(seed), len(people))
         rng = np.random.default_rng(derived_seed(seed, condition, "responses"))
         seeds, step = participant_seeds(own_seed, people), _TRIALS_AT_ONCE // lengths[condition] + 1
-        step = 1 if own else step
         adaptive = (plan for plan in study.plans[condition] if plan.phase.adaptive)
         pickers = {plan.name: Picker.of(study.space, described(study, plan)) for plan in adaptive}
         for first in range(0, len(people), step):
             some = Schedule(*(array[first : first + step] for array in schedule))
-            learner = own[people[first]] if own else model
-            run = _Run(study, study.plans[condition], learner, some, seeds[first : first + step])
+            models = [own[name] if own else model for name in people[first : first + step]]
+            run = _Run(study, study.plans[condition], models, some, seeds[first : first + step])
             table.add(condition, some, *run.respond(rng.random(some.label.shape), pickers))
     return table.frame([name for people in names.values() for name in people], repr(model))
 
@@ -85,7 +87,7 @@ def participant_names(
 class _Run:
     study: Study
     plans: list[Plan]
-    model: Model
+    models: list[Model]  # each person's
     schedule: Schedule
     seeds: Integers
 
@@ -103,10 +105,10 @@ class _Run:
                 self._pick(pickers[plan.name], trial, trial > span.start, luck, reached)
             if plan.phase.criterion is not None:
                 # No prediction looks ahead, so the blocks up to the criterion stand as they are.
-                right = responses_at(self._predict(reached)[0], luck) == schedule.truth
+                right = responses_at(self._predict(luck, reached)[0], luck) == schedule.truth
                 reached = np.ones(luck.shape, dtype=bool) if reached is None else reached
                 reached[:, span] = _until_criterion(plan, right[:, span], schedule.task[:, span])
-        probabilities, values = self._predict(reached)
+        probabilities, values = self._predict(luck, reached)
         responses = responses_at(probabilities, luck)
         responses[schedule.task != _CLASSIFY] = NO_RESPONSE
         return probabilities, responses, values, reached
@@ -116,7 +118,9 @@ class _Run:
     ) -> None:
         """Fills in the schedule. All but a phase's first are picked `ahead`, as when served."""
         items, truth, label, task = self.schedule
-        responses = np.where(task == _CLASSIFY, responses_at(self._predict(reached)[0], luck), -1)
+        responses = np.where(
+            task == _CLASSIFY, responses_at(self._predict(luck, reached)[0], luck), -1
+        )
         happened = (task != _SLIDER) & (True if reached is None else reached)
         for person, own in enumerate(happened[:, :trial]):
             shown, told, given = (each[person, :trial][own] for each in (items, label, responses))
@@ -124,7 +128,32 @@ class _Run:
             items[person, trial], truth[person, trial] = picker.items[card], picker.truth[card]
             label[person, trial] = picker.label[card]
 
-    def _predict(self, reached: Flags | None) -> tuple[Floats, Any]:
+    def _predict(self, luck: Floats, reached: Flags | None) -> tuple[Floats, Any]:
+        """Each trial's probabilities, given the responses that `luck` made before it."""
+        (beliefs, values), previous = self._believe(reached), None
+        if any(rule.repetition for rule, _ in self.rules):
+            asked = (self.schedule.task == _CLASSIFY) & (True if reached is None else reached)
+            chances = partial(self._chances, beliefs)
+            previous = previous_in_turn(chances, beliefs.shape[2], luck, asked)
+        return self._chances(beliefs, previous), values
+
+    @cached_property
+    def rules(self) -> list[tuple[ResponseRule, slice]]:
+        alike = _stretches(self.models, id)
+        return [(model.response_rule(self.study.space), people) for model, people in alike]
+
+    def _chances(self, beliefs: Floats, previous: Any = None) -> Floats:
+        if len(self.rules) == 1:
+            return chances_after(self.rules[0][0], beliefs, previous)
+        by_person = isinstance(previous, np.ndarray)
+        return np.concatenate(
+            [
+                chances_after(rule, beliefs[people], previous[people] if by_person else previous)
+                for rule, people in self.rules
+            ]
+        )
+
+    def _believe(self, reached: Flags | None) -> tuple[Floats, Any]:
         """A slider is read from frozen probes, put into the sequence at its place."""
         space, (items, _, labels, task) = self.study.space, self.schedule
         people, length = labels.shape
@@ -144,28 +173,43 @@ class _Run:
         items = np.insert(items[:, real], places, probes, axis=1)
         labels = np.insert(labels[:, real], places, FROZEN, axis=1)
         densities = np.empty(labels.shape)
-        predicted = self._run(items, labels, densities.reshape(-1))
+        believed = self._run(items, labels, densities)
         is_probe = np.insert(np.zeros(real.sum(), dtype=bool), places, True)
-        probabilities = np.full((people, length, predicted.shape[2]), np.nan)
-        probabilities[:, real] = predicted[:, ~is_probe]
+        beliefs = np.full((people, length, believed.shape[2]), np.nan)
+        beliefs[:, real] = believed[:, ~is_probe]
 
         values = np.full((people, length), np.nan)
+        lapses = np.array([[model.lapse] for model in self.models])
         for plan, span in judged:
             columns = np.flatnonzero(is_probe).reshape(-1, sliders.PROBES)
             columns = columns[readings.index((taught[span.start], plan.feature))]
-            x, choice = items[0, columns, plan.feature], predicted[:, columns]
+            x, choice = items[0, columns, plan.feature], self._chances(believed[:, columns])
             judge, read = plan.phase.judge or "", (x, choice, densities[:, columns])
             questions = [plan.asked] if judge == "boundary" else [[one] for one in plan.asked]
             for column, asked in enumerate(questions, span.start):
-                values[:, column] = sliders.setting(judge, asked, *read, self.model.lapse)
-        return probabilities, values
+                values[:, column] = sliders.setting(judge, asked, *read, lapses)
+        return beliefs, values
 
     def _run(self, items: Floats, labels: Integers, densities: Floats) -> Floats:
-        space, (people, length) = self.study.space, labels.shape
-        flat = np.ascontiguousarray(items).reshape(labels.size, -1)
-        sequences = Sequences(space, flat, labels.ravel(), length * np.arange(people + 1))
-        beliefs = self.model.beliefs(sequences, self.seeds, densities)
-        return self.model.response_rule(space).apply(beliefs).reshape(people, length, -1)
+        """People who differ only in their response rule go through one learner together."""
+        space, length = self.study.space, labels.shape[1]
+        beliefs = np.empty((*labels.shape, len(space.categories)))
+        for model, people in _stretches(self.models, learner_of):
+            told = labels[people].ravel()
+            flat = np.ascontiguousarray(items[people]).reshape(len(told), -1)
+            sequences = Sequences(space, flat, told, np.arange(0, len(told) + 1, length))
+            own = model.beliefs(sequences, self.seeds[people], densities[people].reshape(-1))
+            beliefs[people] = own.reshape(-1, *beliefs.shape[1:])
+        return beliefs
+
+
+def _stretches(models: list[Model], key: Callable[[Model], Any]) -> Iterator[tuple[Model, slice]]:
+    """Neighbours that are alike by `key`: the first one's model, and their places."""
+    first = 0
+    for _, alike in groupby(models, key):
+        end = first + len(list(alike))
+        yield models[first], slice(first, end)
+        first = end
 
 
 def _until_criterion(plan: Plan, right: Flags, task: Any) -> Flags:

@@ -1,6 +1,7 @@
 """Where a model would set a slider."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +11,12 @@ PROBES = 81
 
 
 def setting(
-    judge: str, asked: Sequence[int], x: Floats, choice: Floats, densities: Floats, lapse: float
+    judge: str, asked: Sequence[int], x: Floats, choice: Floats, densities: Floats, lapse: Any
 ) -> Floats:
-    """For each person, from (people, probes, categories) choices and log densities at x."""
+    """For each person, from (people, probes, categories) choices and log densities at x.
+
+    `lapse` is one number, or a column with each person's.
+    """
     if judge == "boundary":
         return central_crossing(x, choice[..., asked[1]] - choice[..., asked[0]])
     if judge == "typical":

@@ -39,6 +39,8 @@ def checked_base(base: Any) -> Any:
         raise InputError(f"base cannot be '{base}'. {suggestion(base, [NEAREST, *_NAMED])}")
     if isinstance(base, Model | Sorter):
         base.require_values()
+        if isinstance(base, Model):
+            base.require_no_repetition("a sort")
         return base
     if not isinstance(base, type) and all(hasattr(base, m) for m in ("fit", "get_params")):
         from sklearn.base import is_classifier

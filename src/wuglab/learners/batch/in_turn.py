@@ -21,6 +21,7 @@ class InTurn(Sorter):
 
     @classmethod
     def of(cls, learner: Model) -> "InTurn":
+        learner.require_no_repetition("a sort")
         shared = [name for name in RESPONSE_PARAMETERS if name in cls.parameters]
         sorter = cls(**{name: getattr(learner, name) for name in shared})
         vars(sorter).update(

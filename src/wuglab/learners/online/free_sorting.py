@@ -70,6 +70,7 @@ class FreeSorting(CompiledModel):
         return True
 
     def check_free_sort(self) -> None:
+        self.require_no_repetition("a free sort")
         for name in sorted(self.given.keys() & {"bias", "unlabeled"}):
             raise InputError(f"{self.name}: {name} has no effect on a free sort. Leave it out.")
         if self.category_means is not None and not self.reads_category_means:
