@@ -119,7 +119,8 @@ def read_counts(
     features, values = zip(*(read_feature(rows, name) for name in feature_names), strict=True)
     items = np.column_stack(values)
     listed_items = space.items if space else distinct_items(items)
-    space = Space(features, tuple(categories), items=listed_items)
+    found = space is None or space.items_found
+    space = Space(features, tuple(categories), items=listed_items, items_found=found)
     for row, place in np.argwhere(np.isnan(items)):
         raise InputError(f"{rows.place(row)} has no {feature_names[place]}. Fill it in.")
 

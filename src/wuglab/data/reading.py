@@ -73,7 +73,8 @@ def read_trials(
     features, values = zip(*(read_feature(rows, name) for name in feature_names), strict=True)
     items = np.column_stack(values)
     listed_items = space.items if space else distinct_items(items)
-    space = Space(features, tuple(answers.labels.names), items=listed_items)
+    found = space is None or space.items_found
+    space = Space(features, tuple(answers.labels.names), items=listed_items, items_found=found)
 
     table = {
         "participant": participants.column(),

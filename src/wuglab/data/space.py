@@ -56,6 +56,8 @@ class Space:
     open: bool = False  # whether there may be categories beyond these, as in a free sort
     # The items that it is known to hold, perhaps with repeats, if it is known to hold no others.
     items: Floats | None = field(default=None, compare=False, repr=False)
+    # Whether those were found in data, and not declared: no learner may then know them in advance.
+    items_found: bool = field(default=False, compare=False, repr=False)
     # Features whose range came from the data, with the narrower range of the labeled items.
     labeled: tuple[Feature, ...] = field(default=(), compare=False, repr=False)
 

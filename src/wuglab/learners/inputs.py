@@ -46,7 +46,7 @@ def one_sequence(
             Feature("x" if len(ranges) == 1 else f"x{number}", low, high)
             for number, (low, high) in enumerate(ranges.tolist(), 1)
         ]
-        space = Space(tuple(features), tuple(categories), items=items)
+        space = Space(tuple(features), tuple(categories), items=items, items_found=True)
     if frozen is not None:
         frozen = np.asarray(frozen)
         if frozen.dtype != bool or frozen.shape != codes.shape:
