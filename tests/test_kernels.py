@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from numba import njit
@@ -12,6 +13,7 @@ from samples import general_trials
 
 import wuglab
 from wuglab.learners.coordinates import Coordinates
+from wuglab.learners.quick_loading import CHECKED_NUMBAS
 from wuglab.learners.spec import as_model
 from wuglab.learners.vector_math import exp2, log2
 
@@ -63,7 +65,25 @@ def test_cached_kernels_run_without_the_compilers_libraries():
         "print(round(total), 'numba.np.arraymath' in sys.modules)"
     )
     python(code)
-    assert python(code) == "60 False"
+    assert python(code) == f"60 {numba.version_info.short not in CHECKED_NUMBAS}"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "numba.version_info = numba.version_info._replace(short=(9, 9))",
+        "import wuglab.learners.quick_loading as q; q._OnlyLoading.refresh = lambda s: s.gone",
+    ],
+    ids=["another version", "a name has gone"],
+)
+def test_kernels_load_the_usual_way_when_numba_changes(change):
+    code = (
+        "import sys, wuglab\n"
+        "print(wuglab.Static(slopes=1).run([-1, 1], ['a', 'b'])[1, 1].round(3), end=' ')\n"
+        "print(len(wuglab.Static.advance.stats.cache_hits), 'numba.np.arraymath' in sys.modules)"
+    )
+    python(code)
+    assert python(f"import numba; {change}\n{code}") == "0.731 1 True"
 
 
 @pytest.mark.parametrize("name", ["exemplar", "prototype", "gcm", "alcove", "sustain", "boundary"])

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.core import caching, event
-from numba.core.runtime import rtsys
+from numba.core import event
+
+from wuglab.learners.quick_loading import load_quickly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,7 +46,7 @@ def kernel(function: Function) -> Function:
             njit(cache=True, nogil=True, **_OPTIONS)(function),
             "This happens once",
         )
-        compiled._cache = _QuickCache(function)
+        load_quickly(compiled)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         compiled = njit(nogil=True, **_OPTIONS)(function)
         how_often = "Set NUMBA_CACHE_DIR to a writable folder, and it will happen only once"
@@ -54,25 +55,6 @@ def kernel(function: Function) -> Function:
         f"Compiling the code for {subject}, which takes a few seconds. {how_often}."
     )
     return cast(Function, compiled)
-
-
-class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
-    """Before it loads any kernel, Numba imports all that compiling could need, SciPy's linear
-    algebra included. That is a third of a short command's time, and loading needs none of it."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        return super().load_overload(signature, _OnlyLoading(context))
-
-
-class _OnlyLoading:
-    def __init__(self, context: Any) -> None:
-        self._context = context
-
-    def refresh(self) -> None:
-        rtsys.initialize(self._context)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._context, name)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
