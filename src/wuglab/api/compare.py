@@ -17,10 +17,12 @@ from wuglab.data.writing import check_report_folder
 from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.fitting.comparison import Contest, on_counts, on_sorts, on_trials, rank
+from wuglab.fitting.local_pool import starts_workers
 from wuglab.fitting.settings import DRAWS, Settings, parse_grid
 from wuglab.learners.spec import AnySpec, as_any_models, as_models
 
 
+@starts_workers
 def compare(
     data: Sources,
     model: AnySpec | Sequence[AnySpec] | None = None,

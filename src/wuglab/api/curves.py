@@ -21,6 +21,7 @@ from wuglab.data.writing import check_report_folder
 from wuglab.errors import InputError
 from wuglab.fitting.curve_fits import fit_curve
 from wuglab.fitting.estimates import is_at_bound
+from wuglab.fitting.local_pool import starts_workers
 from wuglab.learners.spec import AnySpec, as_models
 from wuglab.report.findings_page import Report
 from wuglab.simulation.error_curves import ErrorCurves
@@ -28,6 +29,7 @@ from wuglab.simulation.error_curves import ErrorCurves
 _MORE_ORDERS = 10  # times as many, for the reported curves
 
 
+@starts_workers
 def fit_curves(
     study: StudyLike,
     data: Sources,

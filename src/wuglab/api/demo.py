@@ -8,11 +8,13 @@ from wuglab.api.compare import compare
 from wuglab.api.comparison import Comparison
 from wuglab.api.simulate import simulate
 from wuglab.data.writing import save_table
+from wuglab.fitting.local_pool import starts_workers
 
 STUDY = "test-item-order"
 SOURCE = "prototype(prior_count=4, unlabeled_weight=1, lapse=0.05)"
 
 
+@starts_workers
 def demo(
     out: str | PathLike[str] | None = None,
     *,

@@ -14,6 +14,7 @@ from wuglab.data.seeds import checked_seed
 from wuglab.data.writing import check_destination, check_report_folder
 from wuglab.design.study import Study
 from wuglab.errors import InputError, suggestion
+from wuglab.fitting.local_pool import starts_workers
 from wuglab.planning.findings import gain_sentence, optimum_findings
 from wuglab.planning.goals import OBJECTIVES, Discriminate, Effort, Goal, Steer, Teach
 from wuglab.planning.search import best_design
@@ -45,6 +46,7 @@ def report_folder(out: Path) -> Path:
     return out.with_name(f"{out.stem}-report")
 
 
+@starts_workers
 def optimize(
     study: StudyLike,
     goal: str,

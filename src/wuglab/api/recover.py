@@ -17,6 +17,7 @@ from wuglab.api.studies import load_study
 from wuglab.data.writing import check_report_folder
 from wuglab.design.study import Study
 from wuglab.errors import InputError
+from wuglab.fitting.local_pool import starts_workers
 from wuglab.fitting.settings import Settings
 from wuglab.planning.findings import power_finding, ranges_finding, recovery_findings
 from wuglab.planning.rehearsals import Rehearsal, Stage
@@ -28,6 +29,7 @@ _STARTS = 2
 _POOLED, _APART, _TESTED = 20, 2, 200  # simulated studies, by default
 
 
+@starts_workers
 def recover(
     study: StudyLike,
     model: Specs = None,
@@ -74,6 +76,7 @@ def recover(
         return _report(f"Recovery: {study.title}", method, findings, study, models, seed, out)
 
 
+@starts_workers
 def power(
     study: StudyLike,
     model: Specs,

@@ -12,9 +12,11 @@ from wuglab.catalog.replication import replicate_studies
 from wuglab.data.seeds import checked_seed
 from wuglab.data.writing import check_report_folder
 from wuglab.errors import InputError, suggestion
+from wuglab.fitting.local_pool import starts_workers
 from wuglab.report.findings_page import Report
 
 
+@starts_workers
 def replicate(
     studies: str | Sequence[str] | None = None,
     *,

@@ -29,6 +29,7 @@ from wuglab.cli.planning import app as planning_commands
 from wuglab.cli.running import app as running_commands
 from wuglab.cli.studies import app as study_commands
 from wuglab.errors import InputError
+from wuglab.fitting.local_pool import starts_workers
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -59,6 +60,7 @@ def _wuglab(
 
 
 @app.command()
+@starts_workers
 def demo(
     out: Folder = Path("demo"),
     seed: Seed = 0,
@@ -90,6 +92,7 @@ def predict(
 
 @app.command()
 @reads_trials
+@starts_workers
 def compare(
     data: Data,
     out: Folder,

@@ -9,6 +9,7 @@ import wuglab
 from wuglab.cli.options import SPEC, Folder, Quiet, Scheduler, Seed, Workers
 from wuglab.cli.studies import StudyName
 from wuglab.errors import InputError
+from wuglab.fitting.local_pool import starts_workers
 
 app = typer.Typer()
 
@@ -26,6 +27,7 @@ Folds = Annotated[int, typer.Option(help="Choose by held-out loss in so many fol
 
 
 @app.command()
+@starts_workers
 def optimize(
     study: StudyName,
     goal: Annotated[str, typer.Option(help="discriminate, teach or steer.")],
@@ -67,6 +69,7 @@ def optimize(
 
 
 @app.command()
+@starts_workers
 def recover(
     study: StudyName,
     out: Folder,
@@ -106,6 +109,7 @@ def recover(
 
 
 @app.command()
+@starts_workers
 def power(
     study: StudyName,
     model: Annotated[list[str], typer.Option(metavar="SPEC", help="What people are like.")],

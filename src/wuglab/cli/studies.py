@@ -17,6 +17,7 @@ from wuglab.cli.options import (
     reads_summaries,
     reads_trials,
 )
+from wuglab.fitting.local_pool import starts_workers
 
 app = typer.Typer()
 
@@ -112,6 +113,7 @@ def analyze(
 
 @app.command()
 @reads_summaries
+@starts_workers
 def fit_curves(
     study: StudyName,
     data: Annotated[Path, typer.Argument(help="A table of condition, block and error.")],
@@ -139,6 +141,7 @@ def fit_curves(
 
 
 @app.command()
+@starts_workers
 def replicate(
     out: Folder,
     studies: Annotated[

@@ -13,10 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import numba
 import numpy as np
+import scipy
 from platformdirs import user_cache_path
 
 from wuglab.learners.base import Parameterised
+from wuglab.learners.model_files import whole_source
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _LARGEST_ENTRY = 50_000_000
@@ -59,12 +62,26 @@ def recall(entry: Path) -> tuple[Any, ...]:
         return ()
 
 
+class _Untraceable(Exception):
+    """A model depends on something whose changes cannot be seen."""
+
+
 @contextmanager
-def journal_of(*inputs: Any) -> Iterator[Journal]:
-    """`inputs` are all that the results depend on. It is removed when the work is done."""
+def journal_of(*inputs: Any) -> Iterator[Journal | None]:
+    """`inputs` are all that the results depend on. It is removed when the work is done.
+
+    There is none for a user's model, unless all that the model depends on is known.
+    """
     home = user_cache_path("wuglab", appauthor=False) / "jobs"
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    folder = home / _digest([*inputs, *sources, np.__version__])
+    versions = [sys.version, np.__version__, scipy.__version__, numba.__version__]
+    try:
+        folder = home / _digest([*inputs, *sources, *versions])
+    except _Untraceable:
+        folder = None
+    if folder is None:
+        yield None
+        return
     with suppress(OSError):
         for old in home.glob("*"):
             if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
@@ -91,17 +108,25 @@ def _as_bytes(value: Any) -> Iterator[bytes]:
         yield value.read_bytes()
     elif isinstance(value, np.ndarray):
         yield repr(value.shape).encode() + value.tobytes()
+    elif isinstance(value, dict):
+        yield from _as_bytes(list(value.items()))
     elif isinstance(value, Parameterised):
         yield repr(value).encode()
-        for kind in type(value).__mro__:
-            if kind.__module__.partition(".")[0] not in ("wuglab", "builtins"):
-                yield _code_of(kind)
+        yield from _code_of(value)
     else:
         yield repr(value).encode()
 
 
-def _code_of(kind: type) -> bytes:
-    """A user's model that has been edited must not get the old one's results."""
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
-    # One from a notebook has no file, and may depend on anything, so it never resumes.
-    return Path(file).read_bytes() if file and Path(file).is_file() else os.urandom(16)
+def _code_of(value: Any) -> Iterator[bytes]:
+    """What a model's SPEC does not say: a user's code, in the model or in one that it holds."""
+    if isinstance(value, Parameterised):
+        if not type(value).__module__.startswith("wuglab."):
+            if (texts := whole_source(type(value))) is None:
+                raise _Untraceable
+            yield from texts
+        value = value.given
+    if isinstance(value, list | tuple | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _code_of(each)
+    elif not isinstance(value, str | int | float | None):
+        raise _Untraceable

@@ -11,19 +11,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
-import loky
 from threadpoolctl import threadpool_limits
 
 from wuglab.errors import InputError
 from wuglab.fitting.journal import Journal, keep, recall
+from wuglab.fitting.local_pool import local_pool, worker_count
+from wuglab.learners.model_files import Setting, current_setting, enter
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Linear algebra on one thread everywhere, so that sums are added up in the same order.
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
 _CONNECT_SECONDS = 5
 
 
@@ -64,7 +61,9 @@ class Workers:
             return lambda: earlier[0]
         if self.executor is None:
             return partial(_run_here, job, item, entry)
-        future = self.executor.submit(_run_packed, packed, cloudpickle.dumps(item))
+        future = self.executor.submit(
+            _run_packed, current_setting(), packed, cloudpickle.dumps(item)
+        )
         if entry:
             future.add_done_callback(partial(_keep_result, entry))
         return lambda: cloudpickle.loads(future.result())
@@ -98,14 +97,23 @@ def _run_here(job: Callable[[Item], Result], item: Item, entry: Path | None) -> 
     return result
 
 
-def _run_packed(job: bytes, item: bytes) -> bytes:
+def _run_packed(setting: Setting, job: bytes, item: bytes) -> bytes:
     """Packed by us, since Dask would look for a user's model by its module's name."""
-    function, argument = _unpacked(job), cloudpickle.loads(item)
+    enter(setting)
+    try:
+        function, argument = _unpacked(setting, job), cloudpickle.loads(item)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"A worker cannot import '{error.name}', which a model needs. Put it beside the "
+            "model's file, in a folder that the workers see at the same path, or install it there."
+        ) from None
     _settle_in()
     return cloudpickle.dumps(function(argument))
 
 
-_unpacked = lru_cache(1)(cloudpickle.loads)  # one job comes with many items
+@lru_cache(1)  # one job comes with many items
+def _unpacked(_setting: Setting, job: bytes) -> Any:
+    return cloudpickle.loads(job)
 
 
 @cache
@@ -128,23 +136,17 @@ def _keep_result(entry: Path, future: Future[bytes]) -> None:
 @contextmanager
 def workers_for(count: int | None, scheduler: Any = None) -> Iterator[Workers]:
     """`count` processes, or one for each core; or else a Dask scheduler's address, or a client."""
-    cores = loky.cpu_count()
     if count is not None and scheduler is not None:
         raise InputError("A cluster has its own workers. Leave out --workers or --scheduler.")
-    if count is not None and not (isinstance(count, int) and 1 <= count <= max(64, 4 * cores)):
-        raise InputError(f"--workers must be from 1 to {max(64, 4 * cores)}, not {count}.")
-    count = count or cores
+    count = worker_count(count)
     with _one_thread():
         if scheduler is not None:
             yield from _on_cluster(scheduler)
         elif count == 1:
             yield SERIAL
         else:
-            executor = loky.ProcessPoolExecutor(count, env=_ONE_THREAD)
-            try:
+            with local_pool(count) as executor:
                 yield Workers(count, executor)
-            finally:
-                executor.shutdown(kill_workers=True)  # after an error, some may still be busy
 
 
 def _on_cluster(scheduler: Any) -> Iterator[Workers]:

@@ -1,23 +1,19 @@
 """SPEC: `name`, `name(parameter=value, ...)` or `file.py:Class(...)`. Parsed, never evaluated."""
 
 import ast
-import importlib.util
 import re
-import sys
-import zlib
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import cloudpickle
-
 import wuglab
 from wuglab import limits
-from wuglab.errors import InputError, suggestion, users_code
+from wuglab.errors import InputError, suggestion
 from wuglab.learners.base import Parameterised
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.model import Model
+from wuglab.learners.model_files import require_distinct_neighbours, run_file
 
 LEARNERS = ("exemplar", "prototype", "rational")
 
@@ -83,7 +79,9 @@ def as_model(spec: AnySpec) -> Model:
 
 def as_any_models(specs: AnySpec | Sequence[AnySpec] | None) -> list[Model | Sorter]:
     several = [specs] if isinstance(specs, str | Model | Sorter | type) else specs or []
-    return [as_any_model(spec) for spec in several]
+    models = [as_any_model(spec) for spec in several]
+    require_distinct_neighbours(map(type, models))
+    return models
 
 
 def named_models(
@@ -91,7 +89,7 @@ def named_models(
 ) -> dict[str, Any]:
     """By the names given, or else by their SPECs."""
     if isinstance(specs, Mapping):
-        return {name: as_any_model(spec) for name, spec in specs.items()}
+        return dict(zip(specs, as_any_models(list(specs.values())), strict=True))
     models = as_any_models(specs)
     named = {repr(model): model for model in models}
     if len(named) < len(models):
@@ -168,19 +166,13 @@ def _value(node: ast.expr | None, depth: int) -> Any:
 
 
 def _load(path: Path, name: str) -> type[Model | Sorter]:
-    module_name = f"wuglab_user_{zlib.crc32(bytes(path.resolve())):08x}"
-    found = importlib.util.spec_from_file_location(module_name, path)
-    if not path.is_file() or found is None:
+    if not path.is_file():
         raise InputError(f"--model {path}:{name}: there is no file {path}.")
-    module = sys.modules[module_name] = importlib.util.module_from_spec(found)
-    with users_code(str(path)):
-        # Compiled here, since Python's bytecode cache misses a quick edit of the same length.
-        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-    cloudpickle.register_pickle_by_value(module)  # workers cannot import it by name
+    module = run_file(path)
     classes = [
         known
         for known, value in vars(module).items()
-        if isinstance(value, type) and value.__module__ == module_name
+        if isinstance(value, type) and value.__module__ == module.__name__
     ]
     if not isinstance(getattr(module, name, None), type):
         raise InputError(f"{path} has no class '{name}'. {suggestion(name, classes)}")

@@ -201,7 +201,8 @@ def _independent_heights(
         luck = rng.random((len(made), _RESPONDERS, counted.sum()))
         responses = responses_at(made[:, person, counted][:, None], luck)
         responses = responses.reshape(len(made) * _RESPONDERS, -1)
-        yield sum((responses == k).astype(float) @ logs[..., k].T for k in range(logs.shape[2]))
+        each = [(responses == k).astype(float) @ logs[..., k].T for k in range(logs.shape[2])]
+        yield np.sum(each, axis=0)
 
 
 @dataclass(frozen=True)
