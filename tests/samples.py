@@ -64,5 +64,10 @@ def people_who_differ(model, spreads, people, seed, trials):
     return responses_from(lambda n: model.replace(**truth.iloc[n]), people, seed, trials), truth
 
 
-def quick_compare(data, model, **options):
+def default_compare(data, model=None, **options):
     return wuglab.compare(data, model, **{"workers": 1, "progress": False, **options})
+
+
+def quick_compare(data, model, **options):
+    """Pooled, and with the lapse as the only response parameter, unless the options say more."""
+    return default_compare(data, model, **{"by": "pooled", "rule": "lapse", **options})

@@ -18,7 +18,7 @@ from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.fitting.comparison import Contest, on_counts, on_sorts, on_trials, rank
 from wuglab.fitting.local_pool import starts_workers
-from wuglab.fitting.settings import DRAWS, Settings, parse_grid
+from wuglab.fitting.settings import DRAWS, Settings, parse_grid, parse_rule
 from wuglab.learners.spec import AnySpec, as_any_models, as_models
 
 
@@ -32,6 +32,7 @@ def compare(
     counts: Counted | None = None,
     total: str | None = None,
     by: str = "pooled",
+    rule: str | Sequence[str] | None = None,
     search: str = "multistart",
     grid: str | Sequence[str] | Mapping[str, Sequence[float]] | None = None,
     starts: int = 8,
@@ -59,6 +60,7 @@ def compare(
         intervals,
         seed,
         DRAWS if draws is None else draws,
+        parse_rule(rule),
     )
     models, loaded = as_any_models(model), study_of(data, study)
     if out is not None:

@@ -5,14 +5,15 @@ damped Newton step follows the long ridges of these models in far fewer runs of 
 general optimiser needs.
 """
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from wuglab.data.arrays import Flags, Floats
 
-_STEP = 1e-7
+_FIRST_DAMPING = 1e-3
 _MOST_STEPS = 200
 _LONGEST_MOVE = 0.25
 
@@ -25,53 +26,68 @@ class Peak(NamedTuple):
     summit: Floats | None = None  # if rough, the highest jag
 
 
+class Local(NamedTuple):
+    """A surface at one point."""
+
+    height: float
+    slopes: Callable[[], tuple[Floats, Floats]]  # the gradient and curvature, if they are wanted
+    by_person: Floats | None = None  # given if the surface is rough
+
+
 def ascend(
-    by_trial: Callable[[Floats], Floats],
+    evaluate: Callable[[Floats], Local],
     start: Floats,
     held: int | None = None,
     gain: float = 1e-4,
-    weights: Floats | float = 1.0,
-) -> Peak:
-    """Stops when steps yield less than `gain` nats. The axis `held` does not move.
+    promise: float = 1e-6,
+) -> Iterator[Peak]:
+    """The start, and then where each step ends. The axis `held` does not move.
 
-    Each term of `by_trial` is the sum of `weights` equal ones.
+    It has converged when two steps in a row yield less than `gain` nats, or when the next one
+    promises less than `promise`.
     """
-    point, logs = start.copy(), by_trial(start)
-    height, damping, small_gains = float(logs.sum()), 1e-3, 0
-    axes = [axis for axis in range(len(point)) if axis != held]
-    if not axes:
-        return Peak(point, height)
-    slopes = np.empty((len(axes), len(logs)))
-    for _ in range(_MOST_STEPS):
-        # The response rule's axes are last. Taken first, they reuse the learner's latest run.
-        for row, axis in reversed(list(enumerate(axes))):
-            nudged, step = point.copy(), _STEP if point[axis] < 0.5 else -_STEP
-            nudged[axis] += step
-            slopes[row] = (by_trial(nudged) - logs) / step
-        gradient, curvature = slopes.sum(axis=1), slopes / weights @ slopes.T
+    point, here = start.copy(), evaluate(start)
+    axes = np.array([axis for axis in range(len(point)) if axis != held], np.int64)
+    yield Peak(point, here.height, not len(axes))
+    damping, small_gains = _FIRST_DAMPING, 0
+    for _ in range(_MOST_STEPS if len(axes) else 0):
+        gradient, curvature = here.slopes()
+        if held is not None:
+            gradient, curvature = gradient[axes], curvature[axes][:, axes]
+        settled = damping <= _FIRST_DAMPING
         while True:
             move = bounded_step(point[axes], gradient, curvature, damping)
             promised = move @ gradient - move @ curvature @ move / 2
-            if promised < gain / 100 and damping <= 1e-3:
-                return Peak(point, height, True, curvature)
+            if promised < promise and (settled or promised <= 0):
+                yield Peak(point, here.height, True, curvature)
+                return
             trial = point.copy()
             trial[axes] = np.clip(point[axes] + move, 0, 1)
-            trial_logs = by_trial(trial)
-            gained = float(trial_logs.sum()) - height
-            if gained > 0:
+            there = evaluate(trial)
+            gained = there.height - here.height
+            if gained > -_luck(here, there):
                 break
-            if promised < gain / 100:
-                return Peak(point, height, True, curvature)
-            damping = max(damping * 8, 0.1 * promised / (move @ move))
-        point, logs, height = trial, trial_logs, float(trial_logs.sum())
+            damping, settled = max(damping * 8, 0.1 * promised / (move @ move)), True
+        point, here = trial, there
         if gained > 0.6 * promised:
             damping /= 5
         elif gained < 0.3 * promised:
             damping = max(damping * 3, 0.3 * promised / (move @ move))
         small_gains = small_gains + 1 if gained < gain else 0
+        yield Peak(point, here.height, small_gains == 2, curvature)
         if small_gains == 2:
-            return Peak(point, height, True, curvature)
-    return Peak(point, height, converged=False)
+            return
+
+
+def _luck(here: Local, there: Local) -> float:
+    """On a rough surface, a fall that is not reliable across people is no reason to stay."""
+    if here.by_person is None or there.by_person is None:
+        return 0.0
+    return float(np.sqrt(len(here.by_person) * np.var(there.by_person - here.by_person)))
+
+
+def summit(steps: Iterable[Peak]) -> Peak:
+    return deque(steps, maxlen=1)[0]
 
 
 def bounded_step(point: Floats, gradient: Floats, curvature: Floats, damping: float) -> Floats:

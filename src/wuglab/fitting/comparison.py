@@ -23,7 +23,7 @@ from wuglab.fitting.fits import ModelFit, fit_candidate
 from wuglab.fitting.grid_search import grid_lines
 from wuglab.fitting.groups import Group, each_alone, make_groups
 from wuglab.fitting.hierarchical import check_size, fit_hierarchy
-from wuglab.fitting.lineup import Candidate, line_up
+from wuglab.fitting.lineup import Candidate, line_up, line_up_for_counts
 from wuglab.fitting.responses import Responses
 from wuglab.fitting.selection import Selection, select
 from wuglab.fitting.settings import Settings
@@ -141,7 +141,7 @@ class Ranking:
 
     @cached_property
     def population(self) -> pd.DataFrame:
-        return population_table(self.fits)
+        return population_table(self.fits, self.groups)
 
     @cached_property
     def log_evidence(self) -> pd.DataFrame | None:
@@ -202,17 +202,19 @@ class Contest(NamedTuple):
             tallies: Any = self.people
             numbers = [*tallies.sequences, data.given]
         else:
-            numbers = [*data.sequences, data.responses]
+            records = data.records
+            numbers = [*data.sequences, data.responses, records.previous]
+            numbers += [records.problem_starts, records.offered]
         return [numbers, self.participants, self.conditions, [c.asked for c in self.candidates]]
 
 
 def on_trials(trials: Trials, models: Sequence[Model], settings: Settings) -> Contest:
     trials = trials.of_responders()
     seeds = participant_seeds(settings.seed, trials.participants)
-    people = People(trials.sequences, trials.responses, seeds)
+    people = People(trials.records, seeds)
     for model in models or as_models(LEARNERS):
         model.require_complete(trials.sequences.items, trials.place)
-    candidates = line_up(models, trials.sequences)
+    candidates = line_up(models, trials.sequences, settings)
     return Contest(trials, people, trials.participants, trials.conditions, candidates)
 
 
@@ -225,7 +227,7 @@ def on_counts(
             "--columns participant=COLUMN, or use --by condition."
         )
     people, notes = trained(counts, study, settings.seed)
-    candidates = line_up(models, people.sequences)
+    candidates = line_up_for_counts(models, people.sequences)
     return Contest(
         counts.noting(*notes), people, counts.participants, counts.conditions, candidates
     )
@@ -244,9 +246,10 @@ def on_sorts(
 def rank(contest: Contest, settings: Settings, workers: Workers, progress: Progress) -> Ranking:
     data, people, participants, conditions, candidates = contest
     _check_grid(candidates, settings)
+    groups = pools = make_groups(participants, conditions, settings)
     if isinstance(data, Counts) and data.over_people:
         settings = replace(settings, folds=0)
-    groups = pools = make_groups(participants, conditions, settings)
+        groups = pools = [each._replace(folds=[], too_few=False) for each in groups]
     method = fit_hierarchy if settings.hierarchical else fit_candidate
     if settings.hierarchical:
         check_size(candidates, pools, settings)
@@ -272,7 +275,7 @@ def _sizes(fit: ModelFit, groups: list[Group]) -> list[tuple[int, Group]]:
     """The numbers of parameters that are paid for. Those that were integrated out are not."""
     if fit.populations:
         return [(2 * len(each.coordinates), each.group) for each in fit.populations]
-    return [(len(each.point), group) for each, group in zip(fit.fits, groups, strict=True)]
+    return [(each.n_parameters, group) for each, group in zip(fit.fits, groups, strict=True)]
 
 
 def _bic(fit: ModelFit, groups: list[Group], counts: Integers) -> float:

@@ -43,8 +43,8 @@ class Tallies:
         return len(self.sequences.labels)
 
     @property
-    def guessing_loss(self) -> float:
-        return float(np.log(len(self.space.categories)))
+    def guessing(self) -> Floats:
+        return -self.scored_counts * np.log(len(self.space.categories))
 
     @cached_property
     def _owners(self) -> Integers:

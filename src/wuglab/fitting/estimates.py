@@ -44,11 +44,9 @@ def _parameter_rows(fits: list[ModelFit], groups: list[Group]) -> Iterator[tuple
                     along = fit.profiles[place]
                     lows, highs = (coordinates.readings(axis, e) for e in (along.low, along.high))
                     open_ended = along.low <= 0 or along.high >= 1
-                if fit.credible:
-                    lows, highs = (coordinates.readings(axis, e[place]) for e in fit.credible)
-                    open_ended = (
-                        fit.credible[0][place] < _EDGE or fit.credible[1][place] > 1 - _EDGE
-                    )
+                if fit.ends:
+                    lows, highs = (coordinates.readings(axis, e[place]) for e in fit.ends)
+                    open_ended = fit.ends[0][place] < _EDGE or fit.ends[1][place] > 1 - _EDGE
                 if fit.grid_ends:
                     at_bound = at in fit.grid_ends[place]
                 for name, estimate in coordinates.readings(axis, at).items():
@@ -64,13 +62,19 @@ def _parameter_rows(fits: list[ModelFit], groups: list[Group]) -> Iterator[tuple
                 )
 
 
-def population_table(fits: list[ModelFit]) -> pd.DataFrame:
-    """The median, mean and standard deviation of each parameter over people."""
+def population_table(fits: list[ModelFit], groups: list[Group]) -> pd.DataFrame:
+    """How each parameter varies over people."""
     rows = [
         (fit.candidate.label, each.group.condition, *row, each.converged)
         for fit in fits
         for each in fit.populations
         for row in _population_rows(each)
+    ]
+    rows += [
+        (model.candidate.label, group.condition, name, "spread", *spread, fit.converged)
+        for model in fits
+        for group, fit in zip(groups, model.fits, strict=True)
+        for name, spread in fit.spreads.items()
     ]
     return pd.DataFrame(rows, columns=POPULATION_COLUMNS)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
@@ -17,6 +17,10 @@ from wuglab.fitting.lineup import Candidate
 from wuglab.fitting.responses import Responses, Scores
 from wuglab.fitting.search import Fit, Task, multi_start
 from wuglab.fitting.settings import Settings
+from wuglab.fitting.trial_responses import People
+from wuglab.fitting.trials.fit import fit_trials, suits
+from wuglab.fitting.trials.marginal import marginal_probabilities, marginal_scores
+from wuglab.fitting.trials.rules import RuleGroup
 from wuglab.fitting.workers import SERIAL, Workers
 from wuglab.learners.base import Parameterised
 from wuglab.learners.coordinates import Coordinates
@@ -86,7 +90,7 @@ def fit_candidate(
     if settings.by == "participant" and len(groups) > 1 and settings.folds:
         report("held-out scores", 0.9)
         responses = int(people.scored_counts.sum())
-        models = [_for_new_people(r.fit.coordinates, r.fit.point, responses) for r in results]
+        models = [_for_new_people(r.fit, responses) for r in results]
         heldout = _score_by_others(models, members, people, settings.seed, workers.within("others"))
     elif all(result.heldout is not None for result in results):
         rows = np.hstack([r.heldout for r in results if r.heldout is not None])
@@ -112,11 +116,16 @@ def for_search(candidate: Candidate, people: Responses) -> tuple[Likelihood, Coo
     """The likelihood that is cheap enough to search, and the same axes for the full model."""
     # Small groups can afford more effort, and need it: noise shrinks more slowly than evidence.
     effort = min(_MOST_EFFORT, max(1, _TRIALS_PER_EVALUATION // people.size))
-    model = candidate.coordinates.model
-    searched = replace(candidate.coordinates, model=model.for_search(effort))
-    searched = searched.without_idle(people.probe)
+    coordinates = _in_use(candidate.coordinates, people)
+    model = coordinates.model
+    searched = replace(coordinates, model=model.for_search(effort))
     repeats = effort if model.stochastic and searched.model is model else 1
-    return Likelihood(searched, people, repeats), replace(searched, model=model)
+    return Likelihood(searched, people, repeats), coordinates
+
+
+def _in_use(coordinates: Coordinates, people: Responses) -> Coordinates:
+    cheap = replace(coordinates, model=coordinates.model.for_search())
+    return replace(cheap.without_idle(people.probe), model=coordinates.model)
 
 
 def _fit_group(
@@ -126,45 +135,56 @@ def _fit_group(
     report: Report,
     part: tuple[Group, Responses],
 ) -> _GroupFit:
-    group, people = part
+    (group, people), seed = part, derived_seed(settings.seed, "search")
     (likelihood, coordinates), everyone = for_search(candidate, people), np.arange(len(people))
-    task = Task(
-        likelihood,
-        [np.setdiff1d(everyone, fold) for fold in group.folds],
-        derived_seed(settings.seed, "search"),
-        settings.starts,
-        settings.intervals,
-        workers,
-        report,
-    )
-    if not len(coordinates):
-        fit = Fit(coordinates, np.empty(0), True, [], [np.empty(0)] * len(group.folds))
-    elif settings.search == "grid":
-        fit = grid_search(settings.grid, task)
+    training_sets = [np.setdiff1d(everyone, fold) for fold in group.folds]
+    intervals = settings.intervals and not group.too_few
+    task = Task(likelihood, training_sets, seed, settings.starts, intervals, workers, report)
+    if not (len(coordinates) or candidate.personal or candidate.plugged_in):
+        fit = Fit(coordinates, np.empty(0), True)
+        fit = fit._replace(folds=[fit] * len(group.folds))
+    elif settings.search == "multistart" and isinstance(people, People) and suits(candidate):
+        fit = fit_trials(candidate, coordinates, people, task)
     else:
-        fit = multi_start(task)
+        fit = grid_search(settings.grid, task) if settings.search == "grid" else multi_start(task)
+        folds = [each._replace(coordinates=coordinates) for each in fit.folds]
+        fit = fit._replace(coordinates=coordinates, folds=folds)
 
     report("scoring", 0.9)
-    jobs = [(coordinates.model_at(fit.point), people.only(everyone))]
-    for point, fold, training in zip(fit.fold_points, group.folds, task.training_sets, strict=True):
+    jobs = [(fit, fit.model, people, True)]
+    for own, fold, training in zip(fit.folds, group.folds, training_sets, strict=True):
         responses = int(people.scored_counts[training].sum())
-        jobs.append((_for_new_people(coordinates, point, responses), people.only(fold)))
-    (scores, probabilities), *by_fold = workers.each(score_job, jobs)
+        jobs.append((own, _for_new_people(own, responses), people.only(fold), False))
+    (scores, probabilities), *by_fold = workers.each(_scored, jobs)
     heldout = None
     if by_fold:
         order = np.argsort(np.concatenate(group.folds))
         heldout = np.hstack([fold_scores.rows for fold_scores, _ in by_fold])[:, order]
-    return _GroupFit(fit._replace(coordinates=coordinates), scores, heldout, probabilities)
+    return _GroupFit(fit, scores, heldout, probabilities)
 
 
-def _for_new_people(coordinates: Coordinates, point: Floats, responses: int) -> Parameterised:
+def _for_new_people(fit: Fit, responses: int) -> Parameterised:
     """Seeing no lapse in so many responses does not rule one out: Laplace's rule of succession.
 
     With a fitted lapse of zero, one stray response could decide the ranking.
     """
-    model, least = coordinates.model_at(point), 1 / (responses + 2)
-    fitted = any(axis.name == "lapse" for axis in coordinates.axes)
+    model, least = fit.model, 1 / (responses + 2)
+    fitted = any(axis.name == "lapse" for axis in fit.coordinates.axes)
     return model.with_checked({"lapse": least}) if fitted and model.lapse < least else model
+
+
+def _scored(job: tuple[Fit, Parameterised, Any, bool]) -> tuple[Scores, Floats]:
+    fit, model, people, predicts = job
+    if not fit.spreads:
+        return people.score(model)
+    group = rule_group(fit, model)
+    probabilities = marginal_probabilities(group, people) if predicts else np.empty(0)
+    return marginal_scores(group, people), probabilities
+
+
+def rule_group(fit: Fit, model: Parameterised) -> RuleGroup:
+    spreads = {name: spread.estimate for name, spread in fit.spreads.items()}
+    return RuleGroup(model, fit.coordinates.space, spreads)
 
 
 def score_job(job: tuple[Parameterised, Responses]) -> tuple[Scores, Floats]:

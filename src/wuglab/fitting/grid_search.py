@@ -73,7 +73,7 @@ def grid_search(grid: Grid, task: Task) -> Fit:
         best[0],
         True,
         profiles,
-        list(best[1:]),
+        [Fit(likelihood.coordinates, point, True) for point in best[1:]],
         [line[[0, -1]] for line in lines],
     )
 

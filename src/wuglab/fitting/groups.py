@@ -8,6 +8,7 @@ from wuglab.data.arrays import Integers
 from wuglab.data.names import natural_order
 from wuglab.data.seeds import derived_seed
 from wuglab.fitting.settings import Settings
+from wuglab.fitting.surface import FEWEST_FOR_ROBUST
 
 
 class Group(NamedTuple):
@@ -15,6 +16,7 @@ class Group(NamedTuple):
     participant: str  # empty unless fitted alone
     members: Integers
     folds: list[Integers]  # places among the members
+    too_few: bool = False  # several people, but too few to show how people vary
 
 
 def each_alone(participants: list[str], conditions: list[str]) -> list[Group]:
@@ -33,5 +35,6 @@ def make_groups(participants: list[str], conditions: list[str], settings: Settin
         # Dealt like cards, condition after condition, so that each fold has its share of each.
         dealt = np.lexsort([rng.random(len(members)), np.array(conditions)[members]])
         count = min(settings.folds, len(members)) if len(members) > 1 else 0
-        groups.append(Group(name, "", members, [dealt[fold::count] for fold in range(count)]))
+        folds = [dealt[fold::count] for fold in range(count)]
+        groups.append(Group(name, "", members, folds, 1 < len(members) < FEWEST_FOR_ROBUST))
     return groups

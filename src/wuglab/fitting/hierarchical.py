@@ -158,7 +158,7 @@ def _own_fits(
         below = (priors * own).cumsum(axis=1)
         picks = (below < rng.random((len(groups), 1)) * below[:, -1:]).sum(axis=1)
         enough = bool(size >= TOO_FEW_DRAWS)
-        yield Fit(coordinates, middle, enough, [], [], credible=ends, draws=points[picks])
+        yield Fit(coordinates, middle, enough, [], [], ends=ends, draws=points[picks])
 
 
 def _quantiles(points: Floats, weights: Floats) -> Floats:

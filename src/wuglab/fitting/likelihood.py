@@ -3,11 +3,15 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from wuglab.data.arrays import Floats, Integers
-from wuglab.fitting.ascent import Peak, ascend
+from wuglab.fitting.ascent import Local, Peak, ascend, summit
 from wuglab.fitting.responses import FINAL_DRAWS, Responses
 from wuglab.fitting.surface import Measure
 from wuglab.learners.coordinates import Coordinates
+
+_STEP = 1e-7
 
 
 @dataclass
@@ -48,4 +52,18 @@ class Likelihood:
 
     def climb(self, start: Floats, held: int | None = None, near: Peak | None = None) -> Peak:
         gain = 1e-4 if held is None else 2e-3
-        return ascend(self.by_trial, start, held, gain, self.people.weights)
+        return summit(ascend(self._local, start, held, gain, gain / 100))
+
+    def _local(self, point: Floats) -> Local:
+        logs = self.by_trial(point)
+
+        def slopes() -> tuple[Floats, Floats]:
+            by_axis = np.empty((len(point), len(logs)))
+            # The response rule's axes are last. Taken first, they reuse the learner's latest run.
+            for axis in reversed(range(len(point))):
+                nudged, step = point.copy(), _STEP if point[axis] < 0.5 else -_STEP
+                nudged[axis] += step
+                by_axis[axis] = (self.by_trial(nudged) - logs) / step
+            return by_axis.sum(axis=1), by_axis / self.people.weights @ by_axis.T
+
+        return Local(float(logs.sum()), slopes)

@@ -1,5 +1,6 @@
 """Which models are compared, and which of their parameters are free."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +10,16 @@ import numpy as np
 from wuglab.data.arrays import UNLABELED
 from wuglab.data.sequences import Sequences
 from wuglab.errors import InputError
-from wuglab.learners.base import Parameterised
+from wuglab.fitting.settings import Settings
+from wuglab.learners.base import RESPONSE_PARAMETERS, Parameterised
 from wuglab.learners.coordinates import Coordinates, may_fit
 from wuglab.learners.model import Model
+from wuglab.learners.online.static import Static
 from wuglab.learners.parameters import FIT
 from wuglab.learners.spec import LEARNERS, Spec, as_model
+
+# Past this many values, a search would be slow and a direct estimate is as good.
+MOST_SEARCHED_VALUES = 64
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,8 @@ class Candidate:
     label: str
     asked: Parameterised  # as the user wrote it
     coordinates: Coordinates
+    personal: tuple[str, ...] = ()  # the response rule's parameters on which people differ
+    plugged_in: tuple[str, ...] = ()  # estimated directly from the responses, and not searched
 
     @property
     def learns_from_unlabeled(self) -> bool:
@@ -29,7 +37,8 @@ class Candidate:
     def fixed(self) -> dict[str, Any]:
         """The values that are in force and not fitted, with defaults in the data's units."""
         model, space = self.coordinates.model, self.coordinates.space
-        skipped = {axis.name for axis in self.coordinates.axes} | model.unused().keys()
+        free = {axis.name for axis in self.coordinates.axes}
+        skipped = {*free, *self.personal, *self.plugged_in, *model.unused()}
         return {
             name: model.array(name, space).squeeze() if declared.is_array else getattr(model, name)
             for name, declared in model.parameters.items()
@@ -37,12 +46,20 @@ class Candidate:
         }
 
 
-def line_up(specs: Sequence[Spec] | None, sequences: Sequences) -> list[Candidate]:
-    has_unlabeled = bool((sequences.labels == UNLABELED).any())
-    if not specs:
-        twins = [f"{name}(unlabeled=ignore)" for name in LEARNERS if has_unlabeled]
-        specs = [*LEARNERS, *twins, "static"]
-    return distinct([_for_trials(as_model(spec), sequences, has_unlabeled) for spec in specs])
+def line_up(specs: Sequence[Spec], sequences: Sequences, settings: Settings) -> list[Candidate]:
+    """For trials, where all the models get the same response rule."""
+    return distinct([_for_trials(model, sequences, settings) for model in _asked(specs, sequences)])
+
+
+def line_up_for_counts(specs: Sequence[Spec], sequences: Sequences) -> list[Candidate]:
+    """Counts are fitted with each model's published parameters."""
+    candidates = []
+    for asked in _asked(specs, sequences):
+        asked.require_no_repetition("counts, which have no order")
+        unset = {name: v for name, v in asked.values_for_counts.items() if may_fit(asked, name)}
+        model = _with_prior_knowledge(asked.replace(**unset), sequences)
+        candidates.append(Candidate(repr(asked), asked, _tried_out(model, sequences)))
+    return distinct(candidates)
 
 
 def distinct(candidates: list[Candidate]) -> list[Candidate]:
@@ -53,29 +70,70 @@ def distinct(candidates: list[Candidate]) -> list[Candidate]:
     return candidates
 
 
-def _for_trials(asked: Model, sequences: Sequences, has_unlabeled: bool) -> Candidate:
-    model = asked
-    if sequences.never_labeled.any() and may_fit(model, "category_means"):
-        # With no labels and no prior knowledge, a learner could only guess.
-        try:
-            model = model.replace(category_means=FIT)
-        except InputError as error:
-            raise InputError(
-                f"{error} Or add category_means=none: they are fitted because some participants "
-                "never see a label."
-            ) from None
-    found = Candidate(repr(asked), asked, Coordinates.free(model, sequences.space, has_unlabeled))
-    _try_out(found.coordinates.model, sequences)
-    return found
+def _has_unlabeled(sequences: Sequences) -> bool:
+    return bool((sequences.labels == UNLABELED).any())
 
 
-def _try_out(model: Any, sequences: Sequences) -> None:
-    """Fail before the long work starts, and compile once, for every worker."""
+def _asked(specs: Sequence[Spec], sequences: Sequences) -> list[Model]:
+    if not specs:
+        twins = [f"{name}(unlabeled=ignore)" for name in LEARNERS if _has_unlabeled(sequences)]
+        specs = [*LEARNERS, *twins, "static"]
+    return [as_model(spec) for spec in specs]
+
+
+def _for_trials(asked: Model, sequences: Sequences, settings: Settings) -> Candidate:
+    model, space = _with_prior_knowledge(asked, sequences), sequences.space
+    plugged_in = _too_many_to_search(model, sequences) if settings.plugs_in else ()
+    shapes = {name: model.parameters[name].shape(space) for name in plugged_in}
+    model = model.replace(**{name: np.zeros(shape) for name, shape in shapes.items()})
+
+    rule = settings.rule
+    if asked.published_for_one_person and settings.by == "participant":
+        rule = ("lapse",)
+    if "lapse" not in rule and may_fit(model, "lapse"):
+        model = model.replace(lapse=0)
+    # Slopes that were estimated without a lapse need rescaling, so they stand in for nothing.
+    standing_in = () if "slopes" in plugged_in else model.stands_in_for()
+    unset = [name for name in rule if name != "lapse" and may_fit(model, name)]
+    model = model.replace(**{name: FIT for name in unset if name not in standing_in})
+    coordinates = _tried_out(model, sequences)
+    varying = {axis.name for axis in coordinates.axes} | {*standing_in} & {*unset}
+    personal = tuple(name for name in RESPONSE_PARAMETERS if name in varying and settings.mixed)
+    return Candidate(repr(asked), asked, coordinates, personal, plugged_in)
+
+
+def _with_prior_knowledge(model: Model, sequences: Sequences) -> Model:
+    """With no labels and no prior knowledge, a learner could only guess."""
+    if not (sequences.never_labeled.any() and may_fit(model, "category_means")):
+        return model
+    try:
+        return model.replace(category_means=FIT)
+    except InputError as error:
+        raise InputError(
+            f"{error} Or add category_means=none: they are fitted because some participants "
+            "never see a label."
+        ) from None
+
+
+def _too_many_to_search(model: Model, sequences: Sequences) -> tuple[str, ...]:
+    names = ("slopes", "offsets") if isinstance(model, Static) else ("category_means",)
+    unset = FIT if isinstance(model, Static) else None
+    if any(model.given.get(name, unset) != FIT for name in names):
+        return ()
+    size = sum(math.prod(model.parameters[name].shape(sequences.space)) for name in names)
+    return names if size > MOST_SEARCHED_VALUES else ()
+
+
+def _tried_out(model: Model, sequences: Sequences) -> Coordinates:
+    """Fails before the long work starts, and compiles once, for every worker."""
+    coordinates = Coordinates.free(model, sequences.space, _has_unlabeled(sequences))
+    typical: Any = coordinates.model
     longest = sequences.of(np.diff(sequences.starts).argsort()[-1:])
-    model.response_rule(sequences.space)
-    first, second = (model.for_search().beliefs(longest, np.array([seed])) for seed in (0, 1))
+    typical.response_rule(sequences.space)
+    first, second = (typical.for_search().beliefs(longest, np.array([seed])) for seed in (0, 1))
     if not model.stochastic and not np.allclose(first, second, rtol=0, atol=1e-12):
         raise InputError(
             f"{model.name} gives different predictions from run to run. Draw any random numbers "
             "from the seed given to init, and set `stochastic = True` in the class."
         )
+    return coordinates

@@ -1,6 +1,7 @@
 """Predictive checks: what each fitted model would give if the same people did the study again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from wuglab.data.arrays import Floats
 from wuglab.data.seeds import derived_seed
 from wuglab.fitting.comparison import Ranking
 from wuglab.fitting.count_responses import Tallies
-from wuglab.fitting.fits import ModelFit
+from wuglab.fitting.fits import ModelFit, rule_group
 from wuglab.fitting.hierarchical import KEPT_DRAWS
 from wuglab.fitting.responses import FINAL_DRAWS
 from wuglab.fitting.search import Fit
 from wuglab.fitting.trial_responses import People
+from wuglab.fitting.trials.marginal import new_people
 
 CHECK_COLUMNS = [
     *("model", "curve", "measure", "against", "condition", "x", "observed", "low", "high"),
@@ -61,10 +63,20 @@ def _probabilities(ranking: Ranking, fit: ModelFit, rng: np.random.Generator) ->
     people: Any = ranking.people
     rows = np.concatenate([people.rows_of(group.members) for group in ranking.groups]).argsort()
     by_group = [
-        (_linearised if own.draws is None else _sampled)(own, people.only(group.members), rng)
+        _way_to_simulate(own)(own, people.only(group.members), rng)
         for group, own in zip(ranking.groups, fit.fits, strict=True)
     ]
     return (np.vstack(parts)[rows] for parts in zip(*by_group, strict=True))
+
+
+def _way_to_simulate(fit: Fit) -> Callable[[Fit, Any, np.random.Generator], Iterator[Floats]]:
+    if fit.spreads:
+        return _from_group
+    return _linearised if fit.draws is None else _sampled
+
+
+def _from_group(fit: Fit, people: People, rng: np.random.Generator) -> Iterator[Floats]:
+    return islice(new_people(rule_group(fit, fit.model), people, rng), KEPT_DRAWS)
 
 
 def _sampled(fit: Fit, people: People | Tallies, _rng: np.random.Generator) -> Iterator[Floats]:

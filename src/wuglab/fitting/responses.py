@@ -56,7 +56,8 @@ class Responses(Protocol):
     def scored_counts(self) -> Integers: ...
 
     @property
-    def guessing_loss(self) -> float: ...
+    def guessing(self) -> Floats:
+        """Each participant's log likelihood, if every response were a guess."""
 
     def __len__(self) -> int: ...
 

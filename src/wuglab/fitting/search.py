@@ -1,7 +1,7 @@
 """The bounded multi-start search, and what every search returns."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -24,15 +24,28 @@ _RESTARTS = 4
 _HIGHER = 0.01  # nats by which a profile must beat the peak to count as a better one
 
 
+class Spread(NamedTuple):
+    """A standard deviation between people, with its 95% interval."""
+
+    estimate: float
+    low: float = math.nan
+    high: float = math.nan
+
+
 class Fit(NamedTuple):
     coordinates: Coordinates
     point: Floats
     converged: bool
-    profiles: list[Profile]  # one an axis, if asked for
-    fold_points: list[Floats]  # fitted to each fold's training participants
+    profiles: Sequence[Profile] = ()  # one an axis, if asked for
+    folds: Sequence["Fit"] = ()  # to each fold's training participants
     grid_ends: Sequence[Floats] = ()  # a grid's bounds are its own first and last values
-    credible: Sequence[Floats] = ()  # a posterior's low and high ends, in place of profiles
-    draws: Floats | None = None  # from that posterior
+    ends: Sequence[Floats] = ()  # the intervals' low and high ends, in place of profiles
+    draws: Floats | None = None  # from a posterior
+    spreads: Mapping[str, Spread] = {}  # if people have response rules of their own
+
+    @property
+    def n_parameters(self) -> int:
+        return self.coordinates.n_parameters + len(self.spreads)
 
     @property
     def model(self) -> Parameterised:
@@ -90,9 +103,11 @@ def multi_start(task: Task) -> Fit:
     # With much data each climb is slow, and there are few peaks to find.
     fold_starts = math.ceil(task.starts / 4) if large else task.starts
     alone = Task(task.likelihood, [], task.seed, fold_starts, intervals=False)
-    peaks = _distinct(list(task.workers.each(surface.climb, _starting_points(task))))
+    peaks = distinct_peaks(list(task.workers.each(surface.climb, _starting_points(task))))
     task.report("intervals", 0.4)
-    peaks, profiles = _profiled(surface, peaks, task) if task.intervals else (peaks, [])
+    profiles: list[Profile] = []
+    if task.intervals:
+        peaks, profiles = profiled(surface, peaks, task, len(peaks[0].point))
     task.report("held-out fits", 0.8)
     folds = list(task.workers.each(partial(_refit, alone), task.training_sets))
     summits = [peak.summit for peak in peaks if peak.summit is not None]
@@ -104,7 +119,7 @@ def multi_start(task: Task) -> Fit:
     return Fit(task.likelihood.coordinates, point, peaks[0].converged, profiles, folds)
 
 
-def _distinct(peaks: list[Peak]) -> list[Peak]:
+def distinct_peaks(peaks: list[Peak]) -> list[Peak]:
     """Highest first."""
     kept: list[Peak] = []
     for peak in sorted(peaks, key=lambda peak: -peak.height):
@@ -113,24 +128,27 @@ def _distinct(peaks: list[Peak]) -> list[Peak]:
     return kept
 
 
-def _profiled(surface: Surface, peaks: list[Peak], task: Task) -> tuple[list[Peak], list[Profile]]:
-    """A profile that rises above the peak has found a better one, and all start again from it."""
-    axes = range(len(peaks[0].point))
+def profiled(
+    surface: Surface, peaks: list[Peak], task: Task, count: int, restart: bool = True
+) -> tuple[list[Peak], list[Profile]]:
+    """Along the first `count` axes. A profile that rises above the peak has found a better one,
+    and all start again from it."""
+    axes = range(count)
     for restarts_left in range(_RESTARTS, -1, -1):
         measures = task.workers.batch(surface.measure, [peak.point for peak in peaks])
         measured = list(zip(peaks, measures, strict=True))
         profiles = list(task.workers.each(partial(profile, surface, measured), axes))
-        highest = max(profiles, key=lambda along: along.rise)
-        if highest.rise < _HIGHER:
+        highest = max(profiles, key=lambda along: along.rise, default=None)
+        if highest is None or highest.rise < _HIGHER or not restart:
             return peaks, profiles
         if restarts_left:
             better = surface.climb(highest.points[highest.drops.argmin()])
             if better.height <= peaks[0].height:
                 return peaks, profiles  # the rise was luck, and fresh seeds did not repeat it
-            peaks = _distinct([better, *peaks])
+            peaks = distinct_peaks([better, *peaks])
     return [peaks[0]._replace(converged=False), *peaks[1:]], profiles
 
 
-def _refit(task: Task, training: Integers) -> Floats:
+def _refit(task: Task, training: Integers) -> Fit:
     """A search of its own: starting from everyone's peak would leak the held-out responses."""
-    return multi_start(replace(task, likelihood=task.likelihood.only(training))).point
+    return multi_start(replace(task, likelihood=task.likelihood.only(training)))

@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 
 from wuglab.data.seeds import checked_seed
 from wuglab.errors import InputError, suggestion
+from wuglab.learners.base import RESPONSE_PARAMETERS
 
-GROUPINGS = ("pooled", "condition", "participant", "hierarchical", "hierarchical-condition")
+GROUPINGS = (
+    *("mixed", "mixed-condition", "pooled", "condition", "participant"),
+    *("hierarchical", "hierarchical-condition"),
+)
 SEARCHES = ("multistart", "grid")
 DRAWS = 16_384
 _MOST_STARTS = 500
@@ -23,6 +27,17 @@ class Settings:
     intervals: bool = True
     seed: int = 0
     draws: int = DRAWS  # at most, in a hierarchical fit
+    rule: tuple[str, ...] = RESPONSE_PARAMETERS  # those that every model fits, on trials
+
+    @property
+    def mixed(self) -> bool:
+        """Whether people share the learner's parameters, and have response rules of their own."""
+        return self.by.startswith("mixed")
+
+    @property
+    def plugs_in(self) -> bool:
+        """Whether a parameter with too many values to search may be estimated directly."""
+        return self.search == "multistart" and not self.hierarchical
 
     @property
     def hierarchical(self) -> bool:
@@ -38,8 +53,11 @@ class Settings:
                 raise InputError(f"--{option} cannot be '{value}'. {suggestion(value, known)}")
         if self.grid and self.search != "grid":
             raise InputError("--grid belongs to --search grid. Leave one of them out.")
-        if self.hierarchical and self.search == "grid":
+        if (self.hierarchical or self.mixed) and self.search == "grid":
             raise InputError(f"--by {self.by} samples parameters, so leave out --search grid.")
+        for name in self.rule:
+            if name not in RESPONSE_PARAMETERS:
+                raise InputError(f"--rule has no '{name}'. {suggestion(name, RESPONSE_PARAMETERS)}")
         if self.draws != DRAWS and not self.hierarchical:
             raise InputError("--draws belongs to --by hierarchical. Leave one of them out.")
         if not isinstance(self.draws, int) or self.draws < _FEWEST_DRAWS:
@@ -49,6 +67,15 @@ class Settings:
         if self.folds < 0 or self.folds == 1:
             raise InputError(f"--folds must be 2 or more, or 0 for none, not {self.folds}.")
         checked_seed(self.seed)
+
+
+def parse_rule(rule: str | Sequence[str] | None) -> tuple[str, ...]:
+    if rule is None:
+        return RESPONSE_PARAMETERS
+    names = [
+        name.strip().casefold() for name in (rule.split(",") if isinstance(rule, str) else rule)
+    ]
+    return tuple(name for name in names if name not in ("", "none"))
 
 
 def parse_grid(

@@ -90,8 +90,8 @@ class BinSorters:
         return np.bincount(self._rows[0], minlength=self.count)
 
     @property
-    def guessing_loss(self) -> float:
-        return math.log(len(self.space.categories))
+    def guessing(self) -> Floats:
+        return -self.scored_counts * math.log(len(self.space.categories))
 
     def only(self, people: Integers) -> Self:
         places = np.full(self.count, -1)
@@ -169,10 +169,10 @@ class FreeSorters(BinSorters):
     """A run is an order of the cards, each of which joins a pile or begins one."""
 
     @property
-    def guessing_loss(self) -> float:
+    def guessing(self) -> Floats:
         """With every way to divide the cards equally likely."""
         ways = (len(each.made) * _log_bell(len(each.board.items)) for each in self.boards)
-        return sum(ways) / self.size
+        return -self.scored_counts * sum(ways) / self.size
 
     def is_smooth(self, model: Any) -> bool:
         return getattr(model, "inference", "") == "particles"

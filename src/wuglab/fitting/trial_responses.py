@@ -1,6 +1,5 @@
 """Responses to trials, as fitting takes them."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,19 +9,21 @@ import numpy as np
 from wuglab.data.arrays import Floats, Integers
 from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
+from wuglab.data.trial_records import TrialRecords
 from wuglab.fitting.responses import FINAL_DRAWS, Scores
-from wuglab.learners.model import Model
-from wuglab.learners.response import log_with_lapse
-from wuglab.learners.runs import beliefs_by_run
+from wuglab.learners.model import Model, Values
+from wuglab.learners.response import SMALLEST_PROBABILITY
+from wuglab.learners.runs import among, beliefs_by_run, seeds_of_run, values_among
 from wuglab.simulation.responding import responses_at
+
+Run = list[Floats]  # the beliefs in each of the records' parts
 
 
 @dataclass(frozen=True)
 class People:
     """Participants' trials and responses."""
 
-    sequences: Sequences
-    responses: Integers
+    records: TrialRecords
     seeds: Integers
     unit = "trial"
     weights = 1.0
@@ -31,7 +32,15 @@ class People:
         return len(self.seeds)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"sequences": self.sequences, "responses": self.responses, "seeds": self.seeds}
+        return {"records": self.records, "seeds": self.seeds}
+
+    @property
+    def sequences(self) -> Sequences:
+        return self.records.sequences
+
+    @property
+    def responses(self) -> Integers:
+        return self.records.responses
 
     @property
     def space(self) -> Space:
@@ -42,15 +51,14 @@ class People:
         return len(self.responses)
 
     @property
-    def guessing_loss(self) -> float:
-        return math.log(len(self.space.categories))
+    def guessing(self) -> Floats:
+        return -self.totals(np.log(self.records.choices[self.scored]))
 
     def rows_of(self, people: Integers) -> Integers:
         return self.sequences.rows_of(people)
 
     def only(self, people: Integers) -> "People":
-        rows = self.sequences.rows_of(people)
-        return People(self.sequences.of(people), self.responses[rows], self.seeds[people])
+        return People(self.records.of(people), self.seeds[people])
 
     @cached_property
     def scored(self) -> Integers:
@@ -71,11 +79,6 @@ class People:
     def totals(self, by_response: Floats) -> Floats:
         return np.add.reduceat(by_response, self.first_scored)
 
-    def _with_lapse(self, chosen: Floats, lapse: float = 0.0) -> Floats:
-        logs = np.empty(len(chosen))
-        log_with_lapse(chosen, lapse, len(self.space.categories), logs)
-        return logs
-
     def response_means(self) -> Floats:
         space = self.sequences.space
         centred = np.nan_to_num(self.sequences.items - space.middle)
@@ -90,17 +93,56 @@ class People:
         return model.smooth
 
     def probe(self, model: Model) -> Floats:
-        return model.beliefs(self.sequences, np.zeros(len(self), np.int64))[self.scored]
+        return self.by_row(self._runs(model, 0, 1)[0])[self.scored]
 
-    def runs(self, model: Model, draw: int, repeats: int = 1) -> list[Floats]:
-        count = repeats * model.runs_to_average
-        return beliefs_by_run(model, self.sequences, self.seeds, draw, count)
+    def runs(self, model: Model, draw: int, repeats: int = 1) -> list[Run]:
+        return self._runs(model, draw, repeats * model.runs_to_average)
 
-    def logs(self, model: Model, runs: list[Floats]) -> Floats:
-        rule = model.response_rule(self.space)
-        chosen = [rule.before_lapse(beliefs).take(self.chosen) for beliefs in runs]
-        mean = chosen[0] if len(chosen) == 1 else np.mean(chosen, axis=0)
-        return self._with_lapse(mean, rule.lapse)
+    def _runs(self, model: Model, draw: int, count: int) -> list[Run]:
+        by_part = [
+            beliefs_by_run(own, part.sequences, part.seeds(self.seeds), draw, count)
+            for part in self.records.parts
+            for own in [among(model, self.space, part.categories)]
+        ]
+        return [list(run) for run in zip(*by_part, strict=True)]
+
+    def by_row(self, by_part: list[Floats]) -> Floats:
+        """The parts' arrays as one of (rows, categories), with 0 for what was not offered."""
+        shape = self.size, len(self.space.categories)
+        if by_part[0].shape == shape:
+            return by_part[0]
+        whole = np.zeros(shape)
+        for part, own in zip(self.records.parts, by_part, strict=True):
+            whole[np.ix_(part.rows, part.categories)] = own
+        return whole
+
+    def _responding(self, model: Model, runs: list[Run]) -> Floats:
+        """Response probabilities by row, averaged over the runs."""
+        by_part = []
+        for place, part in enumerate(self.records.parts):
+            rule = among(model, self.space, part.categories).response_rule(part.sequences.space)
+            chances = [rule.apply(run[place], part.previous) for run in runs]
+            by_part.append(chances[0] if len(runs) == 1 else np.mean(chances, axis=0))
+        return self.by_row(by_part)
+
+    def logs(self, model: Model, runs: list[Run]) -> Floats:
+        return np.log(self._responding(model, runs).take(self.chosen) + SMALLEST_PROBABILITY)
+
+    def many_totals(self, model: Model, values: Values, draw: int) -> Floats:
+        """(participants, values): log likelihoods under one run each, all values side by side."""
+        totals = np.zeros((len(self), len(next(iter(values.values())))))
+        for part in self.records.parts:
+            own, seeds = among(model, self.space, part.categories), part.seeds(self.seeds)
+            by_problem = own.many_likelihoods(
+                values_among(model, values, part.categories),
+                part.sequences,
+                seeds_of_run(seeds, draw, 0),
+                part.responses,
+                part.previous,
+            )
+            owners, firsts = np.unique(part.owners, return_index=True)
+            totals[owners] += np.add.reduceat(by_problem, firsts)
+        return totals
 
     @property
     def asked(self) -> Integers:
@@ -109,8 +151,7 @@ class People:
 
     def probabilities(self, model: Any, draw: int) -> Floats:
         """By row, with one run for each participant, as a person has."""
-        (beliefs,) = beliefs_by_run(model, self.sequences, self.seeds, draw, 1)
-        return model.response_rule(self.space).apply(beliefs)
+        return self._responding(model, self._runs(model, draw, 1))
 
     def simulated(self, probabilities: Floats, rng: np.random.Generator) -> Floats:
         """(rows, categories): how often each response is given."""
@@ -118,14 +159,14 @@ class People:
         return np.eye(probabilities.shape[1]).take(given, axis=0)
 
     def score(self, model: Model) -> tuple[Scores, Floats]:
-        rule, draws = model.response_rule(self.space), FINAL_DRAWS if model.stochastic else 1
+        draws = FINAL_DRAWS if model.stochastic else 1
         total, chosen = np.zeros(1), []
         for draw in range(draws):
-            probabilities = np.mean([rule.apply(each) for each in self.runs(model, draw)], axis=0)
+            probabilities = self._responding(model, self.runs(model, draw))
             total = total + probabilities
             chosen.append(probabilities.take(self.chosen))
         means = [np.mean(chosen, axis=0)]
         if model.stochastic:
             means += [np.delete(chosen, draw, axis=0).mean(axis=0) for draw in range(draws)]
-        rows = [self.totals(self._with_lapse(mean)) for mean in means]
+        rows = [self.totals(np.log(mean + SMALLEST_PROBABILITY)) for mean in means]
         return Scores(np.array(rows)), total / draws

@@ -100,7 +100,7 @@ def cautions(ranking: Ranking) -> list[str]:
     if not ranking.has_heldout and ranking.settings.folds:
         found.append("Holding participants out needs at least two in each group that is fitted.")
     if ranking.has_heldout:
-        chance = people.guessing_loss
+        chance = -people.guessing.sum() / people.scored_counts.sum()
         if ranking.table["heldout_high"].iloc[0] >= chance:
             found.append(
                 f"Even the best model is not reliably better than guessing ({chance:.3f})."

@@ -1,14 +1,15 @@
 """A model's free parameters as a point in the unit cube, whatever the data's units."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wuglab import limits
-from wuglab.data.arrays import Floats
+from wuglab.data.arrays import Flags, Floats, Integers
 from wuglab.data.space import Space
 from wuglab.errors import InputError
 from wuglab.learners.base import RESPONSE_PARAMETERS, Parameterised
@@ -26,26 +27,60 @@ class Axis(NamedTuple):
     entry: tuple[int, ...]
 
     def relative(self, position: Any) -> Any:
-        low, high = self.declared.search or (0, 1)
-        warp, unwarp = self._scale()
-        value = unwarp(warp(low) + position * (warp(high) - warp(low)))
-        # Always a float, or a whole-numbered bound would make a kernel compile again.
-        value = float(low if position <= 0 else high if position >= 1 else value)
+        value = float(Scales.of([self]).relative(np.array([position], dtype=float))[0])
         return round(value) if self.declared.integer else value
 
     def position(self, relative: Any) -> float:
-        low, high = self.declared.search or (0, 1)
-        warp, _ = self._scale()
-        return float((warp(relative) - warp(low)) / (warp(high) - warp(low)))
+        return float(Scales.of([self]).positions(np.array([relative]))[0])
 
-    def _scale(self) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
-        low, high = self.declared.search or (0, 1)
-        if not self.declared.log:
-            return float, float
-        if low > 0:
-            return np.log, np.exp
-        knee = _LINEAR_SHARE * max(-low, high)
-        return (lambda value: np.arcsinh(value / knee)), (lambda value: knee * np.sinh(value))
+
+class Scales(NamedTuple):
+    """Several axes' linear or log scales, as arrays."""
+
+    low: Floats
+    high: Floats
+    log: Flags
+    knee: Floats  # where a log scale that includes zero turns linear; otherwise 0
+    start: Floats  # the warped lower end
+    length: Floats
+
+    @classmethod
+    def of(cls, axes: Sequence[Axis]) -> "Scales":
+        return _scales(tuple((axis.declared.search or (0, 1), axis.declared.log) for axis in axes))
+
+    def warped(self, values: Floats) -> Floats:
+        warped, bent = values.astype(float), self.knee > 0
+        np.log(warped, out=warped, where=self.log)
+        return np.arcsinh(warped / np.where(bent, self.knee, 1), out=warped, where=bent)
+
+    def positions(self, values: Floats) -> Floats:
+        return (self.warped(values) - self.start) / self.length
+
+    def relative(self, positions: Floats) -> Floats:
+        values = self.start + positions * self.length
+        np.exp(values, out=values, where=self.log)
+        np.sinh(values, out=values, where=self.knee > 0)
+        np.multiply(values, self.knee, out=values, where=self.knee > 0)
+        return np.where(positions <= 0, self.low, np.where(positions >= 1, self.high, values))
+
+
+@lru_cache(1024)
+def _scales(ranges: tuple[tuple[tuple[float, float], bool], ...]) -> Scales:
+    low, high = np.array([ends for ends, _ in ranges], dtype=float).reshape(-1, 2).T
+    log = np.array([log for _, log in ranges], dtype=bool)
+    knee = np.where(log & (low <= 0), _LINEAR_SHARE * np.maximum(-low, high), 0)
+    scales = Scales(low, high, log & (low > 0), knee, low, high)
+    start = scales.warped(low)
+    return scales._replace(start=start, length=scales.warped(high) - start)
+
+
+class _Block(NamedTuple):
+    """The axes of one parameter."""
+
+    declared: Parameter
+    places: Integers  # among the axes
+    entries: tuple[Integers, ...]  # in the parameter's array
+    shape: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -56,6 +91,7 @@ class Coordinates:
     space: Space
     axes: tuple[Axis, ...]
     idle: tuple[Axis, ...] = ()  # have no effect on the trials at hand, and stay mid-range
+    plugged_in: tuple[str, ...] = ()  # parameters that were estimated with no search
 
     @classmethod
     def of(cls, model: Parameterised, free: list[str], space: Space) -> "Coordinates":
@@ -94,22 +130,60 @@ class Coordinates:
     def learner_axes(self) -> int:
         return sum(axis.name not in RESPONSE_PARAMETERS for axis in self.axes)
 
+    @property
+    def n_parameters(self) -> int:
+        return len(self) + sum(self.model.array(n, self.space).size for n in self.plugged_in)
+
+    @property
+    def is_smooth(self) -> bool:
+        if not self.axes:
+            return not self.model.stochastic
+        return self.model.smooth and not any(axis.declared.integer for axis in self.axes)
+
+    @cached_property
+    def scales(self) -> Scales:
+        return Scales.of(self.axes)
+
+    @cached_property
+    def learner_only(self) -> "Coordinates":
+        idle = tuple(axis for axis in self.idle if axis.name not in RESPONSE_PARAMETERS)
+        return replace(self, axes=self.axes[: self.learner_axes], idle=idle)
+
+    @cached_property
+    def _blocks(self) -> dict[str, _Block]:
+        axes, blocks = self.axes + self.idle, {}
+        for name in dict.fromkeys(axis.name for axis in axes):
+            places = [place for place, axis in enumerate(axes) if axis.name == name]
+            entries = tuple(np.array([axes[place].entry for place in places], np.int64).T)
+            declared = self.model.parameters[name]
+            blocks[name] = _Block(declared, np.array(places), entries, declared.shape(self.space))
+        return blocks
+
+    def many_values(self, points: Floats) -> dict[str, Any]:
+        """In the data's units. Each parameter's array has one row for each point."""
+        relative = self.scales.relative(points)
+        if self.idle:
+            middles = Scales.of(self.idle).relative(np.full((len(points), len(self.idle)), 0.5))
+            relative = np.hstack([relative, middles])
+        values = {}
+        for name, (declared, places, entries, shape) in self._blocks.items():
+            own = relative[:, places]
+            own = np.rint(own).astype(np.int64) if declared.integer else own
+            if not declared.is_array:
+                values[name] = own[:, 0]
+                continue
+            array = np.ones((len(points), *shape))
+            if entries:
+                array[:, *entries] = own[..., None] if declared.is_shared else own
+            else:
+                array[...] = own if shape else own[:, 0]
+            values[name] = declared.in_data_units(array, self.space)
+        return values
+
     def values(self, point: Floats) -> dict[str, Any]:
         """In the data's units."""
-        values: dict[str, Any] = {}
-        arrays: dict[str, Floats] = {}
-        positions = point.tolist() + [0.5] * len(self.idle)
-        for axis, position in zip(self.axes + self.idle, positions, strict=True):
-            if not axis.declared.is_array:
-                values[axis.name] = axis.relative(position)
-                continue
-            if axis.name not in arrays:
-                arrays[axis.name] = np.ones(axis.declared.shape(self.space))
-            arrays[axis.name][axis.entry] = axis.relative(position)
-        for name, relative in arrays.items():
-            array = self.model.parameters[name].in_data_units(relative, self.space).tolist()
-            values[name] = as_tuples(array)
-        return values
+        many = self.many_values(point[None])
+        return {name: as_tuples(array[0].tolist()) for name, array in many.items()}
 
     def without_idle(self, predictions: Callable[[Any], Floats]) -> "Coordinates":
         """An axis is idle if going from end to end changes no prediction, from several points."""
@@ -168,7 +242,13 @@ class Coordinates:
             if axis.declared.unit == "attention"
             for feature, weight in zip(self.space.names, values[axis.name], strict=True)
         }
-        return {name: weight for name, weight in weights.items() if name not in read}
+        derived = {name: weight for name, weight in weights.items() if name not in read}
+        for name in self.plugged_in:
+            declared, array = self.model.parameters[name], self.model.array(name, self.space)
+            tags = [declared.rows(self.space)] + [self.space.names] * (array.ndim - 1)
+            for own, value in zip(product(*tags), array.flat, strict=True):
+                derived[f"{name}[{', '.join(map(str, own))}]"] = float(value)
+        return derived
 
     def position_of(self, axis: Axis, value: float) -> float:
         """Undoes `readings`. A length is in the first feature's units."""
@@ -193,14 +273,15 @@ class Coordinates:
     def default_point(self, category_means: Floats) -> Floats:
         """The declared defaults, inside the bounds, with the given guess at the category means."""
         shares = (category_means - self.space.middle) / self.space.span + 0.5
-        point = []
+        defaults = []
         for axis in self.axes:
             default = {"lapse": 0.1, "bias": 1.0}.get(axis.name, axis.declared.default)
             if axis.name == "category_means":
                 default = shares[axis.entry]
-            low, high = axis.declared.search or (0, 1)
-            point.append(0.5 if default is None else axis.position(min(max(default, low), high)))
-        return np.clip(point, 0.02, 0.98)
+            defaults.append(np.nan if default is None else default)
+        scales = self.scales
+        point = scales.positions(np.clip(np.array(defaults, dtype=float), scales.low, scales.high))
+        return np.nan_to_num(point, nan=0.5).clip(0.02, 0.98)
 
 
 def axis_matters(place: int, points: Iterable[Floats], outcome: Callable[[Floats], Any]) -> bool:

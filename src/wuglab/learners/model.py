@@ -80,6 +80,15 @@ class Model(Parameterised):
     #: If False, prior knowledge is given by showing each category's mean once, labeled.
     reads_category_means: ClassVar[bool] = False
 
+    #: If True, a fit to one person adds nothing to the parameters that the field fits.
+    published_for_one_person: ClassVar[bool] = False
+    #: Values that it takes when it is fitted to choice counts, unless others are given.
+    values_for_counts: ClassVar[Mapping[str, Any]] = {}
+
+    def stands_in_for(self) -> tuple[str, ...]:
+        """The response rule's parameters whose work the model's own parameters already do."""
+        return ()
+
     @property
     def learns_from_unlabeled(self) -> bool:
         return self.unlabeled == "learn"

@@ -129,7 +129,7 @@ class Parameter:
             if self.unit == "sensitivity":
                 return relative * (sum(weights) / len(weights)) ** (power / metric) / least**power
             weighted = relative * np.array(weights)
-            return weighted / weighted.sum()
+            return weighted / weighted.sum(axis=-1, keepdims=True)
         if self.unit == "length":
             return relative * space.span
         if self.unit == "position":

@@ -52,14 +52,6 @@ class ResponseRule(NamedTuple):
 
 
 @kernel
-def log_with_lapse(chosen: Floats, lapse: float, categories: int, out: Floats) -> None:
-    """Log probabilities of responses, given their probabilities before any lapse."""
-    guess = lapse / categories + SMALLEST_PROBABILITY
-    for trial in range(len(chosen)):
-        out[trial] = LN_2 * log2(guess + (1 - lapse) * chosen[trial])
-
-
-@kernel
 def log_of_mixture(chances: Floats, weights: Floats, out: Floats) -> None:
     """Each step's log probability given the steps before it, when one run made all of a sort.
 

@@ -18,8 +18,11 @@ def beliefs_by_run(
     model: Model, sequences: Sequences, seeds: Integers, draw: int, runs: int
 ) -> list[Floats]:
     """The beliefs of each run in one draw. Different draws share no seeds."""
-    numbers = range(draw * _RUNS_PER_DRAW, draw * _RUNS_PER_DRAW + runs)
-    return [model.beliefs(sequences, seeds ^ (run * _RUN_STRIDE & LARGEST_SEED)) for run in numbers]
+    return [model.beliefs(sequences, seeds_of_run(seeds, draw, run)) for run in range(runs)]
+
+
+def seeds_of_run(seeds: Integers, draw: int, run: int) -> Integers:
+    return seeds ^ ((draw * _RUNS_PER_DRAW + run) * _RUN_STRIDE & LARGEST_SEED)
 
 
 def probabilities_of(model: Model, records: TrialRecords, seeds: Integers) -> Floats:

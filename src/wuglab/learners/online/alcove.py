@@ -142,6 +142,9 @@ class Alcove(Supervised):
         choices=("items", "grid"),
     )
 
+    def stands_in_for(self) -> tuple[str, ...]:
+        return ("determinism",)  # decisiveness
+
     def check_space(self, space: Space) -> None:
         require_ordered_features(self, space)
 

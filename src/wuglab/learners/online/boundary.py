@@ -120,6 +120,7 @@ class Boundary(Unchanging):
     """
 
     name = "boundary"
+    published_for_one_person = True
     advance = _advance
 
     form: str = parameter("linear", "the bound's shape", choices=_FORMS)
@@ -159,6 +160,9 @@ class Boundary(Unchanging):
         if self.form == "guessing" and self.given.get("bias") is None:
             names.add("lapse")
         return super().unused() | dict.fromkeys(sorted(names), f"with form={self.form}")
+
+    def stands_in_for(self) -> tuple[str, ...]:
+        return ("determinism",) if self.form == "guessing" else super().stands_in_for()
 
     def check_space(self, space: Space) -> None:
         own = self.parameters["slopes"].within(space)

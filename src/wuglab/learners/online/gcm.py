@@ -98,6 +98,7 @@ class GCM(AttentionWeighted):
     """
 
     name = "gcm"
+    values_for_counts: ClassVar = {"noise": 0}
 
     noise: float = parameter(
         1.0,
@@ -120,3 +121,6 @@ class MPM(AttentionWeighted):
 
     name = "mpm"
     keeps_means = True
+
+    def stands_in_for(self) -> tuple[str, ...]:
+        return ("determinism",)  # sensitivity

@@ -63,6 +63,9 @@ class Unchanging(CompiledModel):
     def unused(self) -> dict[str, str]:
         return dict.fromkeys(("category_means", "unlabeled"), "in a model that learns nothing")
 
+    def stands_in_for(self) -> tuple[str, ...]:
+        return ("determinism", "bias")
+
     def check_space(self, space: Space) -> None:
         require_ordered_features(self, space)
 

@@ -257,6 +257,9 @@ class Sustain(FreeSorting):
     def fitted_by_default(self) -> list[str]:
         return super().fitted_by_default() + ["threshold"] * (self.labels == "open")
 
+    def stands_in_for(self) -> tuple[str, ...]:
+        return ("determinism",)  # consistency
+
     def check_free_sort(self) -> None:
         if "determinism" in self.given:
             raise InputError("sustain: determinism has no effect on a free sort. Leave it out.")

@@ -1,0 +1,1 @@
+"""Fits to trials, in which each person can have a response rule of their own."""

@@ -1,0 +1,74 @@
+"""Integrating over a person's response rule, with nodes placed round their posterior's mode.
+
+This is the adaptive importance sampling of Pinheiro and Bates (1995). Each person keeps their own
+nodes, so that the result changes smoothly with the parameters and the errors do not add up.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from wuglab.data.arrays import Floats, Integers
+from wuglab.fitting.trials import kernels
+from wuglab.fitting.trials.kernels import Modes, Room
+from wuglab.fitting.trials.scored import Choices
+
+_SETS = 32
+_NONE = np.empty((0, 0))
+
+
+class Trials(NamedTuple):
+    """Some people's scored trials, with a learner's log odds."""
+
+    choices: Choices
+    odds: Floats
+    people: Integers
+
+    def modes(self, means: Floats, loadings: Floats, start: Floats | None = None) -> Modes:
+        (count, size), effects = means.shape, loadings.shape[1]
+        modes = Modes(
+            np.zeros((count, effects)) if start is None else start.copy(),
+            np.zeros((count, effects, effects)),
+            np.empty(count),
+            np.empty((count, size)),
+            np.empty((count, size, size)),
+            np.empty((size, self.odds.shape[2])),
+            np.zeros(self.odds.shape[1:]),
+        )
+        room, vectors = Room.to_fit(self.choices, self.odds), np.empty((3, size))
+        kernels.find_modes(*self, means, loadings, room, vectors, modes)
+        return modes
+
+    def logs(self, rules: Floats) -> Floats:
+        """(people, nodes), from (people, nodes, rule)."""
+        logs, room = np.empty(rules.shape[:2]), Room.to_fit(self.choices, self.odds)
+        kernels.log_likelihoods(*self, rules, _NONE, room, logs, _NONE)
+        return logs
+
+    def residuals(self, rules: Floats, weights: Floats) -> Floats:
+        """The slope of each person's log likelihood along each log odds, averaged over nodes."""
+        residuals, room = np.zeros(self.odds.shape[1:]), Room.to_fit(self.choices, self.odds)
+        kernels.log_likelihoods(*self, rules, weights, room, np.empty_like(weights), residuals)
+        return residuals
+
+
+def standard_nodes(seeds: Integers, count: int, effects: int) -> Floats:
+    """(people, count, effects), with exactly the mean and covariance of a standard normal."""
+    return _node_sets(count, effects)[seeds % _SETS]
+
+
+@cache
+def _node_sets(count: int, effects: int) -> Floats:
+    half = np.random.default_rng(0).standard_normal((_SETS, count // 2, effects))
+    left, _, right = np.linalg.svd(half, full_matrices=False)
+    half = left @ right * np.sqrt(count / 2)
+    return np.concatenate([half, -half], axis=1)
+
+
+def log_mean_exp(logs: Floats) -> tuple[Floats, Floats]:
+    """Along the last axis, and each term's share."""
+    top = logs.max(axis=-1, keepdims=True)
+    shares = np.exp(logs - top)
+    total = shares.sum(axis=-1, keepdims=True)
+    return (top + np.log(total / logs.shape[-1]))[..., 0], shares / total

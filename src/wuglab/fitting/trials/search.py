@@ -1,0 +1,152 @@
+"""Finding the peak of a model's likelihood, for everyone or for a fold's training participants."""
+
+from collections import deque
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from wuglab.data.arrays import Floats, Integers
+from wuglab.fitting.ascent import Peak
+from wuglab.fitting.search import distinct_peaks
+from wuglab.fitting.trial_responses import People
+from wuglab.fitting.trials.kernels import DETERMINISM
+from wuglab.fitting.trials.log_odds import COARSE, LogOdds, RoughLogOdds
+from wuglab.fitting.trials.plug_in import plugged_in
+from wuglab.fitting.trials.quadrature import Trials
+from wuglab.fitting.trials.scored import ScoredTrials
+from wuglab.fitting.trials.surface import TrialSurface
+from wuglab.learners.coordinates import Coordinates
+from wuglab.learners.online.static import Static
+
+# With many people, the peaks are first looked for among a sample of about this many trials.
+_SAMPLED_TRIALS, _FEWEST_SAMPLED = 6000, 20
+_SCANNED_PER_START, _MOST_SCANNED = 8, 256
+_SCANNED_POWERS = (0.25, 0.5, 1.0, 2.0, 4.0)
+_FIRST_HEAT = 2  # steps; after each heat, the lower half of the climbs is dropped
+_FULL_EFFORT_TRIALS, _MOST_EFFORT = 4000, 4
+
+
+@dataclass(frozen=True)
+class TrialSearch:
+    """Each fold is a whole search of its own: starting from everyone's peak would be a leak."""
+
+    coordinates: Coordinates
+    people: People
+    personal: tuple[str, ...]
+    plugged_in: tuple[str, ...]
+    starts: int
+    seed: int
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def peaks(self, training: Integers) -> tuple[TrialSurface, list[Peak]]:
+        """The highest first."""
+        own = self.people.only(training)
+        if self.plugged_in:
+            coordinates = plugged_in(self.coordinates, self.plugged_in, own)
+            return replace(self, coordinates=coordinates, plugged_in=()).peaks(training)
+        first = self._surface(self._everyone, training)
+        if len(sampled := np.flatnonzero(np.isin(self._sample, training))):
+            first = self._surface(self._sampled, sampled)
+        peaks = self._race(first, self._starting_points(first, own))
+        last = self.surface(training)
+        if last.odds is not first.odds:
+            peaks = self._race(last, [peak.point for peak in peaks[: 1 if last.odds.rough else 2]])
+        return last, peaks
+
+    def surface(self, people: Integers) -> TrialSurface:
+        """Of the model as it is scored."""
+        return self._surface(self._everyone.finished(self.coordinates.model), people)
+
+    def _surface(self, odds: LogOdds, people: Integers) -> TrialSurface:
+        return TrialSurface(self.coordinates, odds, people, self.personal)
+
+    @cached_property
+    def _sample(self) -> Integers:
+        people = len(self.people)
+        count = max(_FEWEST_SAMPLED, _SAMPLED_TRIALS * people // self.people.size)
+        order = np.random.default_rng(self.seed).permutation(people)
+        return np.sort(order[: count if 2 * count < people else 0])
+
+    @cached_property
+    def _everyone(self) -> LogOdds:
+        return self._log_odds(self.people)
+
+    @cached_property
+    def _sampled(self) -> LogOdds:
+        return self._log_odds(self.people.only(self._sample))
+
+    def _log_odds(self, people: People) -> LogOdds:
+        scored, learner = ScoredTrials.of(people), self.coordinates.learner_only
+        if learner.is_smooth:
+            return LogOdds(scored, learner)
+        effort = min(max(_FULL_EFFORT_TRIALS // scored.distinct_trials, 1), _MOST_EFFORT)
+        return RoughLogOdds(scored, replace(learner, model=learner.model.for_search(effort)))
+
+    def _starting_points(self, surface: TrialSurface, own: People) -> list[Floats]:
+        """The defaults, and the best of an even spread over the learner's search ranges."""
+        coordinates, axes = self.coordinates, self.coordinates.learner_axes
+        default = surface.usual.copy()
+        default[: len(coordinates)] = coordinates.default_point(own.response_means())
+        if not axes or isinstance(coordinates.model, Static):  # which has one peak
+            return [default]
+        # On a lattice, folds mostly start from the same points, and share those runs.
+        default[:axes] = np.rint(default[:axes] * 2 * COARSE) / (2 * COARSE)
+        climbs = min(self.starts, axes + 1 if self.personal else 4 * axes)
+        count = min(_SCANNED_PER_START * max(climbs, axes), _MOST_SCANNED)
+        strata = np.tile(np.arange(count)[:, None], axes)
+        points = np.tile(default, (count + 1, 1))
+        points[1:, :axes] = (
+            np.random.default_rng(self.seed).permuted(strata, axis=0) + 0.5
+        ) / count
+        # Most keep sensible category means and attention: in many dimensions chance finds none.
+        informed = [
+            place
+            for place, axis in enumerate(coordinates.axes)
+            if axis.name == "category_means" or axis.declared.unit == "attention"
+        ]
+        if len(informed) < axes:
+            points[1 : 1 + count * 3 // 4, informed] = default[informed]
+        heights = self._scan(surface, points)
+        return [points[0], *points[1:][np.argsort(-heights[1:], kind="stable")[: climbs - 1]]]
+
+    def _scan(self, surface: TrialSurface, points: Floats) -> Floats:
+        """Pooled log likelihoods. A free determinism is moved to the best of a few values."""
+        axes, names = self.coordinates.axes, [axis.name for axis in self.coordinates.axes]
+        powers = _SCANNED_POWERS if "determinism" in names else ()
+        rules = np.repeat(surface.means(points[0])[0][:, None], len(powers) or 1, axis=1)
+        if powers:
+            rules[..., DETERMINISM] = np.log(powers)
+        learners, choices = points[:, : self.coordinates.learner_axes], surface.odds.scored.choices
+        heights = np.array(
+            [
+                Trials(choices, odds[None], surface.people).logs(rules).sum(axis=0)
+                for odds in surface.odds.scanned(learners)
+            ]
+        )
+        if powers:
+            place = names.index("determinism")
+            positions = np.array([axes[place].position(power) for power in powers])
+            points[:, place] = positions[heights.argmax(axis=1)]
+        return heights.max(axis=1)
+
+    def _race(self, surface: TrialSurface, starts: list[Floats]) -> list[Peak]:
+        """Successive halving (Jamieson and Talwalkar 2016). With no spreads a step is cheap, and
+        every climb goes to its end."""
+        climbs = [(next(steps), steps) for steps in map(surface.steps, starts)]
+        heat = _FIRST_HEAT
+        while climbs:
+            racing = len(climbs) > 1 and (self.personal or surface.odds.rough)
+            climbs = [
+                (deque([peak, *islice(steps, heat if racing else None)]).pop(), steps)
+                for peak, steps in climbs
+            ]
+            if not racing:
+                break
+            climbs.sort(key=lambda climb: -climb[0].height)
+            climbs, heat = climbs[: (len(climbs) + 1) // 2], heat + 1
+        return distinct_peaks([peak for peak, _ in climbs])

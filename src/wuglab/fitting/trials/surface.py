@@ -1,0 +1,228 @@
+"""The likelihood of some people's trials over the unit cube, with its gradient and curvature.
+
+The learner's axes come first, then the response rule's, and last an axis for each spread. With
+spreads, each person's own rule is integrated out, and the rule's axes are the group's medians.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from wuglab.data.arrays import Floats, Integers
+from wuglab.fitting.ascent import Local, Peak, ascend, summit
+from wuglab.fitting.surface import Measure
+from wuglab.fitting.trials import kernels, rules
+from wuglab.fitting.trials.kernels import Modes
+from wuglab.fitting.trials.log_odds import LogOdds
+from wuglab.fitting.trials.quadrature import Trials, log_mean_exp, standard_nodes
+from wuglab.learners.coordinates import Coordinates
+
+_LEAST_SPREAD, _MOST_SPREAD = 0.02, 8.0
+_SPREAD_RANGE = float(np.log(_MOST_SPREAD / _LEAST_SPREAD))
+# Weak priors, which keep a fit to a few people from extremes that would fail on the next ones
+# (Chung et al. 2013). A spread is log-normal round its usual value, with a log sd of 1.
+_USUAL_SPREADS = {"determinism": 0.3, "bias": 0.5, "repetition": 0.3, "lapse": 0.7}
+_PRIOR_WIDTH = 0.35  # of every other axis, round its default
+_NUDGE = 1e-6
+
+
+def spread_at(position: Floats) -> Floats:
+    return _LEAST_SPREAD * np.exp(_SPREAD_RANGE * position)
+
+
+class Evaluation(NamedTuple):
+    point: Floats
+    trials: Trials
+    by_person: Floats
+    modes: Modes
+    loadings: Floats
+    rule_slopes: Floats  # of the rule's entries, along their axes
+    # With spreads, (people, nodes, ...):
+    effects: Floats
+    rules: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class TrialSurface:
+    coordinates: Coordinates
+    odds: LogOdds
+    people: Integers  # among those that `odds` has
+    personal: tuple[str, ...]
+    modes: Floats | None = None  # where the search for each person's own rule begins
+
+    @property
+    def precision(self) -> float:
+        return 0.1 if self.personal else 0.02
+
+    @cached_property
+    def usual(self) -> Floats:
+        """The centre of the priors."""
+        space = self.coordinates.space
+        own = self.coordinates.default_point(np.tile(space.middle, (len(space.categories), 1)))
+        spreads = np.array([_USUAL_SPREADS[name] for name in self.personal])
+        return np.append(own, np.log(spreads / _LEAST_SPREAD) / _SPREAD_RANGE)
+
+    @cached_property
+    def _rule_axes(self) -> slice:
+        return slice(self.coordinates.learner_axes, len(self.coordinates))
+
+    @cached_property
+    def _entries(self) -> Integers:
+        return np.array([*map(rules.entry_of, self.coordinates.axes[self._rule_axes])], np.int64)
+
+    @cached_property
+    def _own_entries(self) -> Integers:
+        return rules.entries_of(self.odds.scored.slots[self.people])
+
+    @cached_property
+    def _selector(self) -> Floats:
+        """(people, rule, axes): which of each person's entries each of the rule's axes moves."""
+        return (self._own_entries[..., None] == self._entries).astype(float)
+
+    @cached_property
+    def _fixed_rule(self) -> Floats:
+        return rules.rule_vector(self.coordinates.model, self.coordinates.space)
+
+    @cached_property
+    def _unit_loadings(self) -> tuple[Floats, Integers]:
+        return rules.unit_loadings(self.personal, self.odds.scored.slots.shape[1])
+
+    @cached_property
+    def _nodes(self) -> Floats:
+        effects = len(self._unit_loadings[1])
+        return standard_nodes(
+            self.odds.scored.seeds[self.people], max(16, 3 * effects // 2 * 2), effects
+        )
+
+    def means(self, point: Floats) -> tuple[Floats, Floats]:
+        """Each person's rule, if they are typical; and its entries' slopes along their axes."""
+        own = point[: len(self.coordinates)]
+        steps = np.where(own < 0.5, _NUDGE, -_NUDGE)
+        values, nudged = self.coordinates.scales.relative(np.array([own, own + steps]))
+        slopes = ((nudged - values) / steps)[self._rule_axes]
+        vector = self._fixed_rule.copy()
+        vector[self._entries], links = rules.linked(values[self._rule_axes], self._entries)
+        return vector[self._own_entries], slopes * links
+
+    def evaluate(self, point: Floats, odds: Floats, start: Floats | None) -> Evaluation:
+        trials = Trials(self.odds.scored.choices, odds, self.people)
+        (means, slopes), (unit, owners) = self.means(point), self._unit_loadings
+        loadings = unit * spread_at(point[len(self.coordinates) :])[owners]
+        modes = trials.modes(means, loadings, start)
+        if not self.personal:
+            return Evaluation(
+                point, trials, modes.logs, modes, loadings, slopes, *[np.empty(0)] * 3
+            )
+        effects = modes.scores[:, None] + self._nodes @ np.linalg.inv(modes.roots)
+        own = means[:, None] + effects @ loadings.T
+        ratios = np.einsum("pne,pne->pn", self._nodes - effects, self._nodes + effects) / 2
+        logs, weights = log_mean_exp(trials.logs(own) + ratios)
+        logs -= np.log(np.einsum("pee->pe", modes.roots)).sum(axis=1)
+        return Evaluation(point, trials, logs, modes, loadings, slopes, effects, own, weights)
+
+    def gradients(self, at: Evaluation, odds_slopes: Floats) -> Floats:
+        """(people, axes): of each one's log likelihood."""
+        if not self.personal:
+            residuals, by_rule, by_spread = at.modes.residuals, at.modes.gradients, []
+        else:
+            # Fisher's identity: the posterior mean of the slope, if the person's rule were known.
+            residuals = at.trials.residuals(at.rules, at.weights)
+            weighted = at.weights[..., None] * at.effects
+            by_rule = weighted.sum(axis=1) @ (at.loadings / (at.loadings**2).sum(axis=0)).T
+            excess = (weighted * at.effects).sum(axis=1) - 1
+            by_spread = [_SPREAD_RANGE * excess @ self._members]
+        by_trial = np.einsum("rt,art->at", residuals, odds_slopes)
+        by_learner = np.add.reduceat(by_trial, at.trials.choices.starts[:-1], 1)[:, self.people].T
+        by_rule = np.einsum("pe,pea->pa", by_rule, self._selector) * at.rule_slopes
+        return np.hstack([by_learner, by_rule, *by_spread])
+
+    @cached_property
+    def _members(self) -> Floats:
+        """(effects, spreads)."""
+        return np.eye(len(self.personal))[self._unit_loadings[1]]
+
+    def information(self, at: Evaluation, odds_slopes: Floats) -> Floats:
+        """The curvature, from the trials' squared slopes, less what people's own rules absorb."""
+        modes, size = at.modes, len(at.point)
+        by_trial = np.einsum("rt,art->at", modes.residuals, odds_slopes)
+        learner, rule = by_trial @ by_trial.T, modes.information
+        cross = np.empty((*modes.gradients.shape, len(by_trial)))
+        kernels.products(at.trials.choices.starts, self.people, modes.slopes, by_trial, cross)
+        whole, own, middle = np.zeros((size, size)), slice(len(by_trial)), self._rule_axes
+        if self.personal:
+            identity = np.eye(at.loadings.shape[1])
+            posterior = np.linalg.inv(identity + at.loadings.T @ rule @ at.loadings)
+            unknown = at.loadings @ posterior @ at.loadings.T
+            absorbed = unknown @ cross
+            learner = learner - _summed(cross, absorbed)
+            cross, rule = cross - rule @ absorbed, rule - rule @ unknown @ rule
+            shrunk = self._members.T @ ((identity - posterior) ** 2).sum(axis=0) @ self._members
+            whole[middle.stop :, middle.stop :] = 2 * _SPREAD_RANGE**2 * shrunk
+        selector = self._selector * at.rule_slopes
+        whole[own, own], whole[middle, middle] = learner, _summed(selector, rule @ selector)
+        whole[middle, own] = _summed(selector, cross)
+        whole[own, middle] = whole[middle, own].T
+        return whole
+
+    @cached_property
+    def _prior_precision(self) -> Floats:
+        if not self.personal:
+            return np.zeros(len(self.usual))
+        precision = np.full(len(self.usual), _PRIOR_WIDTH**-2)
+        precision[len(self.coordinates) :] = _SPREAD_RANGE**2
+        return precision
+
+    def prior(self, point: Floats) -> tuple[float, Floats, Floats]:
+        """Its log, gradient and curvature."""
+        gradient = self._prior_precision * (self.usual - point)
+        return float(gradient @ (point - self.usual)) / 2, gradient, np.diag(self._prior_precision)
+
+    def measure(self, point: Floats) -> Measure:
+        odds = self.odds.at(point[: self.coordinates.learner_axes])
+        return Measure(self.evaluate(point, odds, self.modes).by_person)
+
+    def height(self, point: Floats) -> float:
+        return float(self.measure(point).by_person.sum()) + self.prior(point)[0]
+
+    def settled_at(self, point: Floats) -> "TrialSurface":
+        """Quicker to evaluate near this point."""
+        odds = self.odds.at(point[: self.coordinates.learner_axes])
+        return replace(self, modes=self.evaluate(point, odds, self.modes).modes.scores)
+
+    def steps(self, start: Floats, held: int | None = None) -> Iterator[Peak]:
+        modes = self.modes
+
+        def local(point: Floats) -> Local:
+            odds, odds_slopes = self.odds.with_slopes(point[: self.coordinates.learner_axes])
+            at, (prior, pull, stiffness) = self.evaluate(point, odds, modes), self.prior(point)
+
+            def slopes() -> tuple[Floats, Floats]:
+                nonlocal modes
+                modes, along = at.modes.scores, odds_slopes()
+                gradient = self.gradients(at, along).sum(axis=0)
+                return gradient + pull, self.information(at, along) + stiffness
+
+            rough = at.by_person if self.odds.rough else None
+            return Local(float(at.by_person.sum()) + prior, slopes, rough)
+
+        return ascend(local, start, held, *self._tolerances(held))
+
+    def _tolerances(self, held: int | None) -> tuple[float, float]:
+        if self.odds.rough:
+            return 0.1 + 0.002 * len(self.people), 0.05 + 0.001 * len(self.people)
+        if self.personal:
+            return 0.03, 0.02
+        return (1e-4, 1e-6) if held is None else (2e-3, 2e-5)
+
+    def climb(self, start: Floats, held: int | None = None, near: Peak | None = None) -> Peak:
+        return summit(self.steps(start, held))
+
+
+def _summed(left: Floats, right: Floats) -> Floats:
+    """Each person's `left`, transposed, times their `right`, added up."""
+    rows = left.shape[0] * left.shape[1]
+    return left.reshape(rows, left.shape[2]).T @ right.reshape(rows, right.shape[2])

@@ -1,0 +1,31 @@
+"""Intervals from the likelihood's curvature, where a profile would be too noisy or too slow."""
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from wuglab.data.arrays import Floats
+from wuglab.fitting.trials.log_odds import RoughLogOdds
+from wuglab.fitting.trials.surface import TrialSurface
+
+_FLAT = 1.0  # the least curvature, at which an interval spans the whole search range
+
+
+def wald_ends(surface: TrialSurface, point: Floats) -> tuple[Floats, Floats]:
+    """95% intervals. With several people, each is the wider of the usual and the sandwich one."""
+    learner = point[: surface.coordinates.learner_axes]
+    odds, find_slopes = surface.odds.with_slopes(learner)
+    at, slopes = surface.evaluate(point, odds, surface.modes), find_slopes()
+    noise = np.zeros((len(point), len(point)))
+    if isinstance(surface.odds, RoughLogOdds):
+        # Noise in the slopes would pass for information. Two sets of them show how much there is.
+        others, own = surface.odds.other_secants(learner), slice(len(learner))
+        noise[own, own] = surface.information(at, (slopes - others) / 2)[own, own]
+        slopes = (slopes + others) / 2
+    values, vectors = np.linalg.eigh(surface.information(at, slopes) - noise)
+    inverse = vectors / np.maximum(values, _FLAT) @ vectors.T
+    margins, people = ndtri(0.975) * np.sqrt(inverse.diagonal()), len(surface.people)
+    if people > 1:
+        influence = surface.gradients(at, slopes) @ inverse
+        robust = np.sqrt(people * influence.var(axis=0, ddof=1))
+        margins = np.maximum(margins, stdtrit(people - 1, 0.975) * robust)
+    return np.clip(point - margins, 0, 1), np.clip(point + margins, 0, 1)
