@@ -23,7 +23,7 @@ from wuglab.fitting.fits import ModelFit, fit_candidate
 from wuglab.fitting.grid_search import grid_lines
 from wuglab.fitting.groups import Group, each_alone, make_groups
 from wuglab.fitting.hierarchical import check_size, fit_hierarchy
-from wuglab.fitting.lineup import Candidate, line_up, line_up_for_counts
+from wuglab.fitting.lineup import Candidate, is_twin, line_up, line_up_for_counts
 from wuglab.fitting.responses import Responses
 from wuglab.fitting.selection import Selection, select
 from wuglab.fitting.settings import Settings
@@ -74,18 +74,11 @@ class Ranking:
         """Pairs that differ only in whether unlabeled trials teach."""
         if not self.has_unlabeled:
             return []
-
-        def identity(fit: ModelFit) -> tuple[str, dict[str, Any]]:
-            asked, aside = fit.candidate.asked, ("unlabeled", "unlabeled_weight", "self_label")
-            return asked.name, {k: v for k, v in asked.given.items() if k not in aside}
-
         return [
             (learner, twin)
             for learner in self.fits
             for twin in self.fits
-            if learner.candidate.learns_from_unlabeled
-            and not twin.candidate.learns_from_unlabeled
-            and identity(learner) == identity(twin)
+            if is_twin(twin.candidate.asked, learner.candidate.asked)
         ]
 
     @cached_property

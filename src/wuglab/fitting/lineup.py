@@ -48,7 +48,26 @@ class Candidate:
 
 def line_up(specs: Sequence[Spec], sequences: Sequences, settings: Settings) -> list[Candidate]:
     """For trials, where all the models get the same response rule."""
-    return distinct([_for_trials(model, sequences, settings) for model in _asked(specs, sequences)])
+    models, space, candidates = _asked(specs, sequences), sequences.space, []
+    for asked in models:
+        model = asked
+        has_twin = any(is_twin(other, asked) for other in models)
+        if has_twin and space.of_labeled() != space and may_fit(model, "range_from"):
+            # Otherwise it could beat its twin with a better prior, and no learning at all.
+            model = model.replace(range_from="labeled")
+        candidates.append(_for_trials(asked, model, sequences, settings))
+    return distinct(candidates)
+
+
+def is_twin(twin: Any, learner: Any) -> bool:
+    """Whether they differ only in that unlabeled trials teach the learner."""
+
+    def identity(model: Model) -> tuple[str, dict[str, Any]]:
+        aside = ("unlabeled", "unlabeled_weight", "self_label")
+        return model.name, {k: v for k, v in model.given.items() if k not in aside}
+
+    differ = learner.learns_from_unlabeled and not twin.learns_from_unlabeled
+    return differ and identity(learner) == identity(twin)
 
 
 def line_up_for_counts(specs: Sequence[Spec], sequences: Sequences) -> list[Candidate]:
@@ -81,8 +100,8 @@ def _asked(specs: Sequence[Spec], sequences: Sequences) -> list[Model]:
     return [as_model(spec) for spec in specs]
 
 
-def _for_trials(asked: Model, sequences: Sequences, settings: Settings) -> Candidate:
-    model, space = _with_prior_knowledge(asked, sequences), sequences.space
+def _for_trials(asked: Model, model: Model, sequences: Sequences, settings: Settings) -> Candidate:
+    model, space = _with_prior_knowledge(model, sequences), sequences.space
     plugged_in = _too_many_to_search(model, sequences) if settings.plugs_in else ()
     shapes = {name: model.parameters[name].shape(space) for name in plugged_in}
     model = model.replace(**{name: np.zeros(shape) for name, shape in shapes.items()})

@@ -45,6 +45,11 @@ class Model(Parameterised):
     unlabeled: str = parameter(
         "learn", "whether unlabeled trials teach anything", choices=("learn", "ignore")
     )
+    range_from: str = parameter(
+        "taught",
+        "the items that set a range which nobody declared: all that teach, or only the labeled",
+        choices=("taught", "labeled"),
+    )
     repetition: float = parameter(
         0.0,
         "log odds added to the person's previous response",
@@ -95,7 +100,11 @@ class Model(Parameterised):
 
     def own_space(self, space: Space) -> Space:
         """A range that was taken from the data would tell a twin about the unlabeled items."""
-        return space.of_labeled() if self.unlabeled == "ignore" else space
+        return space.of_labeled() if self._ranges_by_labels else space
+
+    @property
+    def _ranges_by_labels(self) -> bool:
+        return self.unlabeled == "ignore" or self.range_from == "labeled"
 
     def response_rule(self, space: Space) -> ResponseRule:
         return super().response_rule(space)._replace(repetition=self.repetition)
@@ -140,7 +149,7 @@ class Model(Parameterised):
         self.require_values()
         if incomplete:
             self.require_complete(sequences.items, lambda row: f"Trial {row + 1}")
-        if space is None and self.unlabeled == "ignore":
+        if space is None and self._ranges_by_labels:
             space = sequences.space.noting_labeled(sequences.items, sequences.labels)
             sequences = sequences._replace(space=space)
         beliefs = self.beliefs(sequences, np.array([checked_seed(seed)]))

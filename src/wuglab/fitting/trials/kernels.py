@@ -1,7 +1,7 @@
 """The response rule's likelihood and derivatives, for one person's trials at a time.
 
 A rule is a vector: the log of the determinism, the logit of the lapse, the repetition, and the log
-bias of each slot. `odds` is (runs, rivals, trials), and a trial's probability is the mean over runs.
+bias of each slot. `odds` is (runs, rivals, trials), and probabilities are averaged over runs.
 """
 
 import math
