@@ -11,6 +11,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from wuglab.analysis.soundness import below_chance, stray_values
 from wuglab.api.reading import StudyLike, files_read, holds_sorts, read_data, read_sorted, study_of
 from wuglab.api.studies import load_study
 from wuglab.data.board_reading import board_summary, read_boards
@@ -39,6 +40,7 @@ class Check:
     preview: pd.DataFrame = field(default_factory=pd.DataFrame)  # the first rows, as understood
     proposals: list[Proposal] = field(default_factory=list)
     outcome: str = ""  # of reading with the proposals
+    doubts: list[str] = field(default_factory=list)  # values and people that look miscoded
 
     @property
     def ok(self) -> bool:
@@ -53,6 +55,7 @@ class Check:
         advice = [line for each in self.proposals for line in (str(each), f"    {each.reason}")]
         sections: list[tuple[str, list[str] | pd.DataFrame]] = [
             ("Understood", self.summary),
+            ("Possibly miscoded", self.doubts),
             ("Columns", self.columns),
             ("First rows, as understood", self.preview),
             ("Not understood", [self.problem] * (not self.ok)),
@@ -134,7 +137,13 @@ def _attempt(
         return Check([], str(error)), {}
     shown = [name for name in trials.table if name in (*ROLES, *trials.space.names, "rt_ms")]
     roles = {**trials.reading.columns, "feature": trials.space.names}
-    return Check(trials.summary(), preview=_top(trials.table[shown])), roles
+    doubts = stray_values(trials)
+    if people := below_chance(trials):
+        doubts.append(
+            f"{len(people):,} of {len(trials.participants):,} participants are reliably below "
+            f"chance: {listed(people, 10)}. Check that their responses are not the other way round."
+        )
+    return Check(trials.summary(), preview=_top(trials.table[shown]), doubts=doubts), roles
 
 
 def _as_counts(

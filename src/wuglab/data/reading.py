@@ -97,7 +97,8 @@ def read_trials(
     if len(afresh) > len(starts):
         notes.append(f"A learner starts afresh at each problem, {len(afresh) - 1:,} times in all.")
     labels = np.where(frozen, FROZEN, answers.labels.codes)
-    space = space.noting_labeled(items, labels, [*filter(layout.range_of, feature_names)])
+    declared = [*filter(layout.range_of, feature_names)]
+    space = space.noting_labeled(items, labels, declared)
     firsts = order[starts[:-1]]
     own: Any = slice(None) if (np.diff(order) == 1).all() else order  # most files need no copy
     return Trials(
@@ -114,7 +115,7 @@ def read_trials(
         answers.unscored.iloc[own],
         rows.origins().iloc[own],
         sliders,
-        Reading(rows.read, dict(rows.dropped), notes, columns),
+        Reading(rows.read, dict(rows.dropped), notes, columns, declared),
     )
 
 

@@ -25,6 +25,7 @@ class Reading(NamedTuple):
     dropped: dict[str, int]
     notes: list[str]
     columns: Mapping[str, list[str]] = {}  # where each role was found
+    declared: Collection[str] = ()  # the features whose range is not taken from the data
 
 
 @dataclass(frozen=True)
