@@ -115,6 +115,7 @@ def test_kernels_stay_inside_their_arrays(tmp_path):
         "from wuglab.learners.spec import as_model\n"
         "for spec in ['exemplar', 'prototype(covariance=full)', 'rational(inference=local_map)',\n"
         "             'gcm(metric=1.5, decay=0.1)', 'mpm', 'alcove', 'sustain(threshold=1)',\n"
+        "             'rational(particles=7, rejuvenation=9, concentration=50)',\n"
         "             'boundary', 'boundary(form=conjunctive)',\n"
         "             *(f'rational(particles={n}, concentration=50)' for n in (1, 2, 9, 500))]:\n"
         "    model = as_model(spec); whole = model.run(x, y)\n"

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from samples import binary_trials, general_trials
 
 from wuglab import InputError, Rational, Space, limits
+from wuglab.learners.inputs import one_sequence
 from wuglab.learners.vector_math import uniform
 
 BITS = Space.of({f"x{n}": {0, 1} for n in range(1, 5)}, [0, 1])
@@ -125,9 +126,10 @@ def test_there_is_no_cap_on_clusters(inference):
     assert model.clusters(learner.state)["trials"].tolist() == [[t] for t in range(1, 301)]
 
 
-def test_clusters_describe_their_own_members():
+@pytest.mark.parametrize("moves", [0, 20])
+def test_clusters_describe_their_own_members(moves):
     x, labels, space = general_trials(5, 40, 1, 2)
-    model = Rational(concentration=3, particles=30, **PRIOR)
+    model = Rational(concentration=3, particles=30, rejuvenation=moves, **PRIOR)
     learner = model.start(space)
     for item, label in zip(x, labels, strict=True):
         learner.learn(item, label)
@@ -161,3 +163,69 @@ def test_refuses_a_state_that_outgrows_memory(monkeypatch):
     monkeypatch.setattr(limits, "RATIONAL_STATE_BYTES", 1e6)
     with pytest.raises(InputError, match="Use fewer particles"):
         Rational(concentration=100, particles=1000).run(*binary_trials(7, 300))
+
+
+def mean_run(model, x, labels, space, runs):
+    """Over seeds, with its standard error."""
+    one = one_sequence(x, labels, space, None, None)[0]
+    many = one.of(np.zeros(runs, int))
+    beliefs = model.beliefs(many, np.arange(runs)).reshape(runs, len(x), -1)
+    return beliefs.mean(axis=0), beliefs.std(axis=0) / runs**0.5
+
+
+def test_rejuvenation_keeps_the_posterior_with_mixed_and_missing_features():
+    """With so many moves for each item, an error in one would be all that was left."""
+    x, labels, _ = general_trials(1, 8, 4, 3)
+    x[:, 2], x[:, 3] = [0, 2, 2, 1, 0, 2, 1, 2], [1, 1, 0, 1, 0, 0, 1, 1]
+    x[1, 0] = x[2, 2] = x[4] = np.nan
+    space = Space.of({"a": (-3, 3), "b": (-3, 3), "c": {0, 1, 2}, "d": {0, 1}}, range(3))
+    levels = [partial(twins.level_evidence, levels=count, prior=0.7) for count in (3, 2)]
+    model = Rational(concentration=1.3, label_prior=0.4, level_prior=0.7, **PRIOR)
+    expected = twins.enumerated(x, labels, 3, 1.3, [NORMAL, NORMAL, *levels], 0.4)
+    found, error = mean_run(model.replace(particles=40, rejuvenation=40), x, labels, space, 1200)
+    assert 1e-5 < error.max() < 1e-3
+    assert (np.abs(found - expected) < 4 * error + 2e-4).all()
+    whole = model.replace(particles=5000, rejuvenation=3).run(x, labels, space=space)
+    assert_allclose(whole, expected, rtol=0, atol=1e-12)
+
+
+def test_rejuvenation_keeps_the_posterior_with_prior_knowledge():
+    x, labels, space = general_trials(2, 6, 1, 2)
+    known = [[([mean + side * 0.8], k) for side in (-1, 1)] for k, mean in enumerate([-1, 1.5])]
+    model = Rational(concentration=2, category_means=[-1, 1.5], prior_count=2, **PRIOR)
+    expected = twins.enumerated(x, labels, 2, 2, [NORMAL], known=known)
+    found, error = mean_run(model.replace(particles=40, rejuvenation=30), x, labels, space, 1200)
+    assert (np.abs(found - expected) < 4 * error + 2e-4).all()
+
+
+def test_rejuvenation_shrinks_the_effect_of_order():
+    """Two labeled items, then 200 unlabeled ones upwards or downwards, and then probes."""
+    space, rising = Space.of({"x": (-2, 2)}, "ab"), np.linspace(-2, 2, 200)
+    labels, frozen = [*"ab" * 5, *[None] * 205], np.arange(215) >= 210
+
+    def gap(model):
+        up, down = (
+            np.mean([model.run(x, labels, space=space, frozen=frozen, seed=s) for s in range(8)], 0)
+            for x in (np.r_[[-1, 1] * 5, rising[::way], np.linspace(-1, 1, 5)] for way in (1, -1))
+        )
+        return np.abs(up - down)[-5:].max()
+
+    plain, moved = gap(Rational(particles=20)), gap(Rational(particles=20, rejuvenation=200))
+    assert plain > 0.2
+    assert moved < plain / 4
+
+
+def test_rejuvenation_gives_the_same_in_steps_as_at_once():
+    x, labels, space = general_trials(3, 80, 2, 2)
+    model = Rational(particles=9, rejuvenation=5, concentration=20)
+    learner, stepped = model.start(space, 4), []
+    for item, label in zip(x, labels, strict=True):
+        stepped.append(learner.predict(item))
+        learner.learn(item, label)
+    assert_allclose(stepped, model.run(x, labels, space=space, seed=4), atol=1e-12)
+
+
+@pytest.mark.parametrize("other", [{"inference": "local_map"}, {"labels": "open"}])
+def test_rejuvenation_needs_particles_and_fixed_labels(other):
+    with pytest.raises(InputError, match="rejuvenation has no effect"):
+        Rational(rejuvenation=5, **other)

@@ -15,6 +15,7 @@ LISTED_ITEMS = 1024  # of a space; with more, ALCOVE has its units on a grid
 FEATURE_LEVELS = 100
 FEATURE_MAGNITUDE = 1e100  # squares of larger values overflow
 PARTICLES = 100_000
+REJUVENATION = 10_000
 EXACT_PARTITIONS = 1_000_000  # 11 trials, or fewer with prior knowledge
 RATIONAL_STATE_BYTES = 2_000_000_000
 FREE_PARAMETERS = 320

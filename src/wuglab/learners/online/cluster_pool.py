@@ -151,7 +151,7 @@ def predict(memory: Memory, item: Floats, belief: Floats) -> float:
 
 
 @inlined
-def _fold_in_label(memory: Memory, label: int) -> None:
+def fold_in_label(memory: Memory, label: int) -> None:
     """Multiplies each cluster's score by its likelihood of the label, or of having none."""
     pool, score, extent = memory.pool, memory.score, memory.counters[EXTENT]
     totals, first, novelty = pool[LABELS + TOTAL], LABELS + LEVELS, memory.label_concentration
@@ -178,7 +178,7 @@ def weigh_candidates(memory: Memory, label: int) -> None:
     score, counters = memory.score, memory.counters
     extent, places = counters[EXTENT], memory.places[counters[SIDE]]
     if label != UNLABELED or memory.label_concentration:
-        _fold_in_label(memory, label)
+        fold_in_label(memory, label)
     total = 0.0
     for cluster in range(extent):
         total += memory.mass[cluster] * score[cluster]
@@ -189,7 +189,7 @@ def weigh_candidates(memory: Memory, label: int) -> None:
 
 
 @inlined
-def _place_children(memory: Memory, survivors: int) -> int:
+def place_children(memory: Memory, survivors: int) -> int:
     """Finds each distinct cluster that a survivor joined, and a vacant place for its child."""
     counters, child = memory.counters, memory.child
     extent, places = counters[EXTENT], memory.places[counters[SIDE]]
@@ -290,7 +290,7 @@ def _pass_on(memory: Memory, survivors: int, cut: float) -> None:
 
 
 @inlined
-def _total_mass(memory: Memory) -> None:
+def total_mass(memory: Memory) -> None:
     counters, mass = memory.counters, memory.mass
     places = memory.places[counters[SIDE]]
     for cluster in range(counters[EXTENT]):
@@ -318,10 +318,10 @@ def learn(memory: Memory, item: Floats, label: int, _belief: Floats) -> None:
 def commit(memory: Memory, item: Floats, label: int, survivors: int, cut: float) -> None:
     """The slots in `kept` become the hypotheses."""
     memory.counters[STEP] += 1
-    births = _place_children(memory, survivors)
+    births = place_children(memory, survivors)
     _write_children(memory, births, item, label)
     _pass_on(memory, survivors, cut)
-    _total_mass(memory)
+    total_mass(memory)
 
 
 @kernel
@@ -336,6 +336,6 @@ def log_likelihoods(memory: Memory, item: Floats, label: int) -> None:
     for cluster in range(memory.counters[EXTENT]):
         memory.mass[cluster], memory.score[cluster] = memory.score[cluster], 1.0
     if label != UNLABELED or memory.label_concentration:
-        _fold_in_label(memory, label)
+        fold_in_label(memory, label)
     for cluster in range(memory.counters[EXTENT]):
         memory.score[cluster] = memory.mass[cluster] + log2(memory.score[cluster])

@@ -14,7 +14,7 @@ from wuglab.errors import InputError
 from wuglab.learners.blocks import BLOCK
 from wuglab.learners.model import UNWANTED, Learner
 from wuglab.learners.online import cluster_pool as layout
-from wuglab.learners.online import free_piles
+from wuglab.learners.online import free_piles, rejuvenation
 from wuglab.learners.online.cluster_pool import Memory
 from wuglab.learners.online.compiled import State, widened
 from wuglab.learners.online.free_sorting import FreeSorting
@@ -25,6 +25,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SEARCH_PARTICLES = 16
+
+
+def _advance(memory: Any, batch: Any) -> int:
+    """Two kernels, so that a model without moves compiles none."""
+    kernels = rejuvenation if isinstance(memory, rejuvenation.Memory) else layout
+    return kernels.advance(memory, batch)
 
 
 class Rational(FreeSorting, PseudoItems):
@@ -38,7 +44,7 @@ class Rational(FreeSorting, PseudoItems):
     """
 
     name = "rational"
-    advance = layout.advance
+    advance = staticmethod(_advance)
     place = free_piles.place
     takes_missing_values = True
     counts_levels = True
@@ -60,6 +66,12 @@ class Rational(FreeSorting, PseudoItems):
     )
     particles: int = parameter(
         100, "m: partitions that are kept", allowed=(1, limits.PARTICLES), integer=True
+    )
+    rejuvenation: int = parameter(
+        0,
+        "earlier items that each particle reassigns after a trial, by Gibbs sampling",
+        allowed=(0, limits.REJUVENATION),
+        integer=True,
     )
     prior_mean: Any = prior_mean_parameter()
     mean_strength: float = parameter(
@@ -114,7 +126,9 @@ class Rational(FreeSorting, PseudoItems):
         if self.coupling is not None:
             reasons["concentration"] = "with coupling"
         if self.inference != "particles":
-            reasons["particles"] = f"with inference={self.inference}"
+            reasons["particles"] = reasons["rejuvenation"] = f"with inference={self.inference}"
+        elif self.labels == "open":
+            reasons["rejuvenation"] = "with labels=open, whose likelihood depends on the order"
         return reasons
 
     def fitted_by_default(self) -> list[str]:
@@ -196,11 +210,8 @@ class Rational(FreeSorting, PseudoItems):
         best = int(memory.weight[:hypotheses].argmax())
         places = self._places(memory, best)[:-1]
         members: list[list[int]] = [[] for _ in places]
-        ancestor = best
-        for trial, choices in reversed(list(enumerate(state.history or (), 1))):
-            if choices is not None:
-                ancestor, slot = choices[:, ancestor]
-                members[slot].insert(0, trial)
+        for trial, seat in sorted(self._seats(state, best).items()):
+            members[seat].append(trial)
         pool = memory.pool[:, places]
         table: dict[str, Any] = {"size": pool[layout.SIZE], "trials": members}
         for feature, row in zip(space.features, memory.first_row[:-1], strict=True):
@@ -213,6 +224,18 @@ class Rational(FreeSorting, PseudoItems):
         table |= _shares("p_", space.categories, pool[layout.LABELS :])
         table["share"] = memory.weight[best] / memory.weight[:hypotheses].sum()
         return pd.DataFrame(table).rename_axis("cluster")
+
+    def _seats(self, state: State, hypothesis: int) -> dict[int, int]:
+        """For each trial that taught, its place in one hypothesis's list of clusters."""
+        taught = {n: each for n, each in enumerate(state.history or (), 1) if each is not None}
+        if self.rejuvenation:
+            stored = state.memory.tallies[rejuvenation.STORED]
+            latest = state.memory.seats[stored % 2, hypothesis, stored - len(taught) : stored]
+            return dict(zip(taught, latest.tolist(), strict=True))
+        seats = {}
+        for trial in reversed(taught):
+            hypothesis, seats[trial] = taught[trial][:, hypothesis]
+        return seats
 
     def cluster_scores(self, state: State, x: Floats, label: int | None = None) -> Floats:
         """Prior times likelihood of an item under each of `clusters`, and then a new cluster."""
@@ -265,7 +288,7 @@ class Rational(FreeSorting, PseudoItems):
         side = memory.counters[layout.SIDE]
         return memory.places[side, slice(*memory.starts[side, hypothesis : hypothesis + 2])]
 
-    def allocate(self, space: Space, trials: int) -> Memory:
+    def allocate(self, space: Space, trials: int) -> Any:
         first_pool, first_row = self._first_pool(space)
         size = {"particles": self.particles, "local_map": 1}.get(
             self.inference, limits.EXACT_PARTITIONS
@@ -273,7 +296,7 @@ class Rational(FreeSorting, PseudoItems):
         hypotheses = min(size, 128) + 2
         clusters = 6 * hypotheses + first_pool.shape[1] + BLOCK
         slots = hypotheses * (first_pool.shape[1] + 16)
-        return Memory(
+        memory = Memory(
             self.mean_strength,
             self.variance_strength,
             self.inference == "local_map",
@@ -297,12 +320,20 @@ class Rational(FreeSorting, PseudoItems):
             np.zeros(slots),
             np.zeros(slots, np.uint64),
         )
+        if self.rejuvenation:
+            return rejuvenation.extended(memory, self.rejuvenation, len(space.categories))
+        return memory
 
-    def enlarge(self, memory: Memory) -> Memory:
-        hypotheses, slots, clusters = map(int, layout.room_needed.py_func(memory))  # type: ignore[attr-defined]
+    def enlarge(self, memory: Any) -> Any:
+        kernels: Any = rejuvenation if self.rejuvenation else layout
+        hypotheses, slots, clusters = map(int, kernels.room_needed.py_func(memory))
         clusters = max(len(memory.mass), clusters * 5 // 4)
         slots = max(len(memory.owner), slots * 5 // 4)
-        if 28 * slots + 8 * clusters * (len(memory.pool) + 4) > limits.RATIONAL_STATE_BYTES:
+        items = 0
+        if self.rejuvenation:
+            items = max(len(memory.labels), 2 * int(memory.tallies[rejuvenation.STORED]), 64)
+        size = 28 * slots + 8 * clusters * (len(memory.pool) + 4) + 8 * items * hypotheses
+        if size > limits.RATIONAL_STATE_BYTES:
             raise InputError(
                 f"{self!r} needs over {limits.RATIONAL_STATE_BYTES / 1e9:g} GB for "
                 f"{hypotheses:,} partitions of up to {memory.counters[layout.WIDTH]:,} clusters. "
@@ -315,6 +346,8 @@ class Rational(FreeSorting, PseudoItems):
             ),
             **dict.fromkeys(("places", "owner", "slot_weight", "shares"), slots),
         }
+        if self.rejuvenation:
+            room |= dict.fromkeys(("items", "labels", "seats"), items)
         return memory._replace(
             **{name: widened(getattr(memory, name), size) for name, size in room.items()}
         )
