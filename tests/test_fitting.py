@@ -375,7 +375,7 @@ def test_three_categories_and_two_features_in_different_units():
     ("model", "options", "message"),
     [
         (["static", "static"], {}, "given twice"),
-        ("static", {"by": "person"}, "Choose from: pooled"),
+        ("static", {"by": "person"}, "Choose from: mixed"),
         ("static", {"folds": 1}, "--folds"),
         ("static", {"workers": 0}, "--workers"),
         ("static", {"seed": -1}, "seed"),

@@ -13,12 +13,14 @@ from wuglab.data.layout import ReadOptions
 from wuglab.data.reading import read_trials
 from wuglab.data.rows import Sources
 from wuglab.data.sorted_boards import read_known_boards, read_own_boards
+from wuglab.data.trials import Trials
 from wuglab.data.writing import check_report_folder
 from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.fitting.comparison import Contest, on_counts, on_sorts, on_trials, rank
 from wuglab.fitting.local_pool import starts_workers
 from wuglab.fitting.settings import DRAWS, Settings, parse_grid, parse_rule
+from wuglab.fitting.yardsticks import THEORY_FREE
 from wuglab.learners.spec import AnySpec, as_any_models, as_models
 
 
@@ -31,7 +33,7 @@ def compare(
     study: "StudyLike | None" = None,
     counts: Counted | None = None,
     total: str | None = None,
-    by: str = "pooled",
+    by: str | None = None,
     rule: str | Sequence[str] | None = None,
     search: str = "multistart",
     grid: str | Sequence[str] | Mapping[str, Sequence[float]] | None = None,
@@ -49,10 +51,11 @@ def compare(
 
     `data` is one or several paths or data frames, and `model` one or several SPECs or models. On
     trials, the default is the three learners, their twins that ignore unlabeled trials, and a
-    baseline that learns nothing. The other arguments are the command's options.
+    baseline that learns nothing; and people share each learner's parameters, but have response
+    rules of their own. The other arguments are the command's options.
     """
     settings = Settings(
-        by,
+        by or "",
         search,
         parse_grid(grid),
         starts,
@@ -67,10 +70,18 @@ def compare(
         check_report_folder(Path(out), TABLES, files_read(data, options))
     contest = _contest(data, loaded, models, settings, counts, total, options)
     labels = [candidate.label for candidate in contest.candidates]
-    inputs = ["compare", contest.identity, settings, loaded and identity(loaded)]
+    if isinstance(contest.data, Trials) and settings.folds and len(contest.participants) > 1:
+        labels.append(THEORY_FREE)
+    inputs = ["compare", contest.identity, loaded and identity(loaded)]
     with long_job(labels, inputs, workers, scheduler, progress) as (pool, report):
-        ranking = rank(contest, settings, pool, report)
-    named = {"counts": counts, "total": total, "grid": grid, "study": getattr(study, "name", study)}
+        ranking = rank(contest, pool, report)
+    named = {
+        "counts": counts,
+        "total": total,
+        "grid": grid,
+        "rule": rule,
+        "study": getattr(study, "name", study),
+    }
     given = {
         name.replace("_", "-"): ",".join(map(str, value)) if isinstance(value, list) else value
         for name, value in {**options, **named}.items()

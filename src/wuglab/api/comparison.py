@@ -16,6 +16,7 @@ from wuglab.data.writing import check_report_folder, staged, write_csv
 from wuglab.errors import InputError, suggestion
 from wuglab.fitting import verdict
 from wuglab.fitting.comparison import Ranking
+from wuglab.fitting.differences import loss
 from wuglab.fitting.predictive import predictive_checks
 from wuglab.fitting.selection import SELECTION_COLUMNS
 from wuglab.fitting.sort_predictions import prediction_charts, sort_predictions
@@ -40,6 +41,22 @@ class Comparison:
     def answer(self) -> str:
         """Which model predicts best, and whether unlabeled trials taught anything, in words."""
         return f"{verdict.answer(self.ranking)} {verdict.unlabeled_answer(self.ranking)}".strip()
+
+    @property
+    def winner(self) -> str | None:
+        """The label of the model that reliably beats every other, or None."""
+        return self.ranking.winner.candidate.label if self.ranking.winner else None
+
+    @property
+    def unlabeled_taught(self) -> bool:
+        """Whether the answer says that unlabeled trials taught something."""
+        return self.ranking.unlabeled_taught
+
+    @property
+    def theory_free_loss(self) -> float | None:
+        """The theory-free predictor's held-out loss. It is None unless trials were held out."""
+        scores = self.ranking.theory_free
+        return None if scores is None else loss(scores, self.ranking.people.scored_counts).value
 
     @property
     def cautions(self) -> list[str]:
@@ -73,6 +90,7 @@ class Comparison:
         - `estimate`, from `low` to `high`: in the data's units, with its 95% interval.
         - `at_bound`, `interval_at_bound`: whether either reaches a bound of the search.
         - `converged`: whether the search settled.
+        - `varies`: whether people differ on it, so that the estimate is the group's median.
         """
         return self.ranking.parameters
 
@@ -80,7 +98,8 @@ class Comparison:
     def predictions(self) -> pd.DataFrame:
         """One row a `model` and trial: the trial table, with `p_<category>` for each category.
 
-        Each is from the fit that includes that trial. Counts have a row an item. Sorts have the
+        Each is from the fit that includes that trial, and in a mixed fit is averaged over the
+        group's response rules. Counts have a row an item. Sorts have the
         `observed` and `predicted` share for each card and bin, or if free for each two cards.
         """
         return pd.concat(self._predictions(), ignore_index=True)
@@ -101,7 +120,8 @@ class Comparison:
         - `model`, `against`: the better one, and the other.
         - `advantage`, from `low` to `high`: the gap in held-out loss, with its 95% interval.
         - `mc_error`: the gap's Monte Carlo error.
-        - `wins`: whether the interval excludes zero, and the gap is over twice that error.
+        - `p_value`: of the gap, with Holm's correction for all the comparisons of `model`.
+        - `wins`: whether that is under 0.05, and the gap is over twice its Monte Carlo error.
         """
         return self.ranking.differences
 
@@ -126,11 +146,13 @@ class Comparison:
 
     @property
     def population(self) -> pd.DataFrame:
-        """In a hierarchical fit, how each parameter varies over people. Otherwise it is empty.
+        """In a mixed or hierarchical fit, how parameters vary over people. Otherwise it is empty.
 
         - `model`, `condition`, `parameter`: the group, and what varies in it.
-        - `statistic`: the median, mean or sd over people.
-        - `estimate`, from `low` to `high`: in the data's units.
+        - `statistic`: in a hierarchical fit, the `median`, `mean` or `sd` over people. In a mixed
+          fit it is the `spread`: the sd of the log of `determinism` or `bias`, of the logit of
+          `lapse`, or of `repetition` itself.
+        - `estimate`, from `low` to `high`: with its 95% interval.
         - `converged`: whether there were enough draws.
         """
         return self.ranking.population
@@ -148,7 +170,10 @@ class Comparison:
         return found.models if found else pd.DataFrame(columns=SELECTION_COLUMNS)
 
     def fitted(self, model: str | None = None, group: str | None = None) -> Any:
-        """A model at its estimates: the best by default. `group` is a condition or participant."""
+        """A model at its estimates: the best by default. `group` is a condition or participant.
+
+        After a mixed fit, it has the response rule of the median person.
+        """
         fits = {fit.candidate.label: fit for fit in self.ranking.fits}
         if model is not None and model not in fits:
             raise InputError(f"'{model}' was not compared. {suggestion(model, fits)}")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wuglab import limits
 from wuglab.analysis.findings import Finding
@@ -21,11 +22,11 @@ from wuglab.fitting.local_pool import starts_workers
 from wuglab.fitting.settings import Settings
 from wuglab.planning.findings import power_finding, ranges_finding, recovery_findings
 from wuglab.planning.rehearsals import Rehearsal, Stage
+from wuglab.planning.rivalry import Rivalry
 from wuglab.report.findings_page import Report
 from wuglab.simulation.participants import participant_names
 from wuglab.simulation.plausible import Plausible
 
-_STARTS = 2
 _POOLED, _APART, _TESTED = 20, 2, 200  # simulated studies, by default
 
 
@@ -35,28 +36,28 @@ def recover(
     model: Specs = None,
     *,
     out: str | PathLike[str] | None = None,
-    by: str = "pooled",
+    by: str | None = None,
     participants: int | None = None,
     repeats: int | None = None,
     fit: Any = None,
-    starts: int = _STARTS,
-    folds: int = 0,
+    starts: int = Settings.starts,
+    folds: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     scheduler: Any = None,
     progress: bool = True,
 ) -> Report:
-    """Simulate the study from each model, fit them all, and count which is chosen.
+    """Simulate the study from each model, compare them all, and count `compare`'s verdicts.
 
     `fit` is a comparison, or its folder, from which to take the parameters' values.
     """
-    study, settings = (
-        load_study(study),
-        Settings(by, starts=starts, folds=folds, intervals=False, seed=seed),
-    )
-    if by not in ("pooled", "participant") or (by == "participant" and folds):
-        raise InputError("recover fits everyone pooled, or --by participant without --folds.")
-    models, apart = models_for(study, model, fit), by == "participant"
+    apart = by == "participant"
+    if by not in (None, "mixed", "pooled", "participant") or (apart and folds):
+        raise InputError("recover takes --by mixed or pooled, or --by participant without --folds.")
+    folds = (0 if apart else Settings.folds) if folds is None else folds
+    settings = Settings(by or "", starts=starts, folds=folds, intervals=False, seed=seed)
+    study = load_study(study)
+    models = models_for(study, model, fit)
     jobs = _jobs(
         study,
         models,
@@ -66,13 +67,15 @@ def recover(
     )
     inputs = ["recover", identity(study, models), settings, participants, len(jobs)]
     with long_job(["recover"], inputs, workers, scheduler, progress) as (pool, report):
-        refitting = pool.each(partial(Stage(study, seed).refit, models, settings, apart), jobs)
+        asked = {each.label: each.asked for each in models}
+        refitting = pool.each(partial(Stage(study, seed).refit, asked, settings, apart), jobs)
         refits = counted(refitting, len(jobs), "recover", report)
         method = (
             f"{len(jobs) // len(models)} studies were simulated from each model, with parameters "
             f"drawn for each {'participant' if apart else 'study'}. {_choice(settings)}"
         )
-        findings = recovery_findings(models, jobs, refits, "participants" if apart else "studies")
+        unit = "participants" if apart else "studies"
+        findings = recovery_findings(models, jobs, refits, unit, judged=bool(folds))
         return _report(f"Recovery: {study.title}", method, findings, study, models, seed, out)
 
 
@@ -87,8 +90,8 @@ def power(
     alpha: float = 0.05,
     repeats: int | None = None,
     fit: Any = None,
-    starts: int = _STARTS,
-    folds: int = 0,
+    starts: int = Settings.starts,
+    folds: int = Settings.folds,
     seed: int = 0,
     workers: int | None = None,
     scheduler: Any = None,
@@ -96,8 +99,8 @@ def power(
 ) -> Report:
     """The chance that the study's own tests succeed, if people are like each `model`.
 
-    With `against`, it is the chance that the model is chosen over those. `participants` are in each
-    condition: by default half the target, the target, and twice it.
+    With `against`, it is the chance that `compare` finds for the model over those. `participants`
+    are in each condition: by default half the target, the target, and twice it.
     """
     study, settings = (
         load_study(study),
@@ -113,7 +116,10 @@ def power(
         study, models, sizes, (_POOLED if rivals else _TESTED) if repeats is None else repeats, out
     )
     stage = Stage(_with_tests_only(study), seed)
-    job = partial(_wins, stage, rivals, settings) if rivals else partial(_rejects, stage, alpha)
+    contests = {each.label: Rivalry.of(each, rivals) for each in models if rivals}
+    job: Any = (
+        partial(_verdicts, stage, contests, settings) if rivals else partial(_rejects, stage, alpha)
+    )
     if not rivals and not job(jobs[-1]):
         raise InputError(
             "None of this study's analyses has a test that these simulated data support. Add one, "
@@ -130,22 +136,22 @@ def power(
     ]
     with long_job(["power"], inputs, workers, scheduler, progress) as (pool, report):
         outcomes = counted(pool.each(job, jobs), len(jobs), "power", report)
-        method = "Each simulated participant has parameters of their own. " + (
-            f"One set is fitted to them all. {_choice(settings)}"
-            if rivals
-            else f"A test succeeds at p < {alpha:g}, in either direction."
-        )
-        findings = [power_finding(jobs, outcomes)]
-        return _report(f"Power: {study.title}", method, findings, study, models, seed, out)
+        method, verdicts = ["Each simulated participant has parameters of their own."], None
+        if rivals:
+            method += [each.method(settings) for each in contests.values()]
+            verdicts = pd.DataFrame(outcomes, columns=["success", "no_winner", "false_alarm"])
+            outcomes = [{"the comparison of models": each} for each in verdicts.pop("success")]
+        else:
+            method.append(f"A test succeeds at p < {alpha:g}, in either direction.")
+        findings = [power_finding(jobs, outcomes, verdicts)]
+        title = f"Power: {study.title}"
+        return _report(title, " ".join(method), findings, study, models, seed, out)
 
 
-def _wins(
-    stage: Stage, rivals: list[Plausible], settings: Settings, job: Rehearsal
-) -> dict[str, float]:
-    models = [job.source, *(each for each in rivals if each.label != job.source.label)]
-    if len(models) < 2:
-        raise InputError(f"--against needs some model other than {job.source.label}.")
-    return {"the comparison of models": stage.refit(models, settings, True, job).chosen[0, 0]}
+def _verdicts(
+    stage: Stage, contests: dict[str, Rivalry], settings: Settings, job: Rehearsal
+) -> tuple[float, float, float]:
+    return contests[job.source.label].verdicts(stage, settings, job)
 
 
 def _rejects(stage: Stage, alpha: float, job: Rehearsal) -> dict[str, float]:
@@ -180,9 +186,9 @@ def _jobs(
 
 
 def _choice(settings: Settings) -> str:
-    return (
-        f"The model with the {'least held-out loss' if settings.folds else 'lowest AIC'} is chosen."
-    )
+    if not settings.folds:
+        return "Nobody is held out, and the model with the lowest AIC is chosen."
+    return "A model is chosen only if compare calls it reliably better than every other."
 
 
 def _report(

@@ -108,21 +108,30 @@ def compare(
     counts: Counts = None,
     total: Total = None,
     by: Annotated[
-        str,
+        str | None,
         typer.Option(
-            help="Who shares parameters: pooled, condition or participant. Or hierarchical, which "
-            "shrinks each participant toward the group, or hierarchical-condition."
+            help="Who shares parameters. With mixed or mixed-condition, people share the "
+            "learner's, and have response rules of their own. With pooled, condition or "
+            "participant, each such group has one set. With hierarchical or "
+            "hierarchical-condition, everyone has their own, shrunk toward the group.",
+            show_default="mixed for trials, and otherwise pooled",
         ),
-    ] = "pooled",
+    ] = None,
+    rule: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME,NAME",
+            help="The response rule's parameters that every model fits to trials.",
+            show_default="lapse,determinism,bias,repetition",
+        ),
+    ] = None,
     search: Annotated[str, typer.Option(help="multistart or grid.")] = "multistart",
     grid: Annotated[
         list[str] | None, typer.Option(metavar="NAME=V,V", help="One parameter's grid values.")
     ] = None,
     starts: Annotated[int, typer.Option(help="Starting points of the search.")] = 8,
     folds: Annotated[int, typer.Option(help="Folds of held-out participants; 0 for none.")] = 5,
-    intervals: Annotated[
-        bool, typer.Option(help="Profile the parameters, which takes most of the time.")
-    ] = True,
+    intervals: Annotated[bool, typer.Option(help="Give each parameter a 95% interval.")] = True,
     draws: Annotated[
         int | None,
         typer.Option(help="The most parameter draws in a hierarchical fit.", show_default="16384"),
@@ -142,6 +151,7 @@ def compare(
         counts=counts,
         total=total,
         by=by,
+        rule=rule,
         search=search,
         grid=grid,
         starts=starts,

@@ -82,8 +82,8 @@ def recover(
         int | None, typer.Option(help="Studies from each model.", show_default="20, or 2")
     ] = None,
     fit: Fit = None,
-    starts: Starts = 2,
-    folds: Folds = 0,
+    starts: Starts = 8,
+    folds: Folds = None,
     seed: Seed = 0,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -128,8 +128,8 @@ def power(
         int | None, typer.Option(help="Studies of each size.", show_default="200, or 20")
     ] = None,
     fit: Fit = None,
-    starts: Starts = 2,
-    folds: Folds = 0,
+    starts: Starts = 8,
+    folds: Folds = 5,
     seed: Seed = 0,
     workers: Workers = None,
     scheduler: Scheduler = None,

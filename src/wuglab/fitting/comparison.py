@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import combinations
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from wuglab.analysis.soundness import below_chance, stray_values
 from wuglab.data.arrays import UNLABELED, Integers
 from wuglab.data.counts import Counts
 from wuglab.data.seeds import participant_seeds
@@ -16,28 +17,34 @@ from wuglab.data.sorted_boards import SortData
 from wuglab.data.trials import Trials
 from wuglab.design.boards import BoardPlan
 from wuglab.design.study import Study
-from wuglab.errors import InputError, suggestion
-from wuglab.fitting.differences import Estimate, advantage, loss
+from wuglab.errors import InputError, listed, suggestion
+from wuglab.fitting.differences import Estimate, advantage, as_family, loss
 from wuglab.fitting.estimates import parameter_table, population_table, profile_table
 from wuglab.fitting.fits import ModelFit, fit_candidate
 from wuglab.fitting.grid_search import grid_lines
 from wuglab.fitting.groups import Group, each_alone, make_groups
 from wuglab.fitting.hierarchical import check_size, fit_hierarchy
 from wuglab.fitting.lineup import Candidate, is_twin, line_up, line_up_for_counts
-from wuglab.fitting.responses import Responses
+from wuglab.fitting.responses import Responses, Scores
 from wuglab.fitting.selection import Selection, select
 from wuglab.fitting.settings import Settings
 from wuglab.fitting.sort_lineup import line_up_sorters
 from wuglab.fitting.sort_responses import sorters_of
+from wuglab.fitting.surface import FEWEST_FOR_ROBUST
 from wuglab.fitting.training import trained
 from wuglab.fitting.trial_responses import People
 from wuglab.fitting.workers import Workers
+from wuglab.fitting.yardsticks import THEORY_FREE, Guessing, theory_free_scores
+from wuglab.learners.base import RESPONSE_PARAMETERS
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.model import Model
+from wuglab.learners.online.static import Static, Unchanging
 from wuglab.learners.spec import LEARNERS, as_models
 
 Data = Trials | Counts | SortData
 Progress = Callable[[str, str, float], None]
+
+_TOO_MANY_BELOW_CHANCE = 1 / 5
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,8 @@ class Ranking:
     names: pd.DataFrame  # each one's participant and condition
     groups: list[Group]
     fits: list[ModelFit]
+    guessing: Scores  # in a mixed fit, with each person's own bias and repetition, and held out
+    theory_free: Scores | None
 
     @property
     def has_heldout(self) -> bool:
@@ -61,6 +70,11 @@ class Ranking:
         return people.unit == "trial" and bool((people.sequences.labels == UNLABELED).any())
 
     @property
+    def pools(self) -> list[Group]:
+        """The groups whose members share parameters, or a distribution of them."""
+        return [each.group for each in self.fits[0].populations] or self.groups
+
+    @property
     def over_people(self) -> bool:
         """Whether responses were added up over people, so that nobody can be told apart."""
         return isinstance(self.data, Counts) and self.data.over_people
@@ -69,6 +83,68 @@ class Ranking:
         assert first.heldout is not None
         assert second.heldout is not None
         return advantage(first.heldout, second.heldout, self.people.scored_counts)
+
+    def gaps(self, fit: ModelFit) -> dict[str, Estimate]:
+        """Its advantage over each other model, with the tests corrected as one family."""
+        others = [other for other in self.fits if other is not fit and self.has_heldout]
+        gaps = as_family([self.advantage(fit, other) for other in others])
+        return {other.candidate.label: gap for other, gap in zip(others, gaps, strict=True)}
+
+    @cached_property
+    def below_chance(self) -> list[str]:
+        return below_chance(self.data) if isinstance(self.data, Trials) else []
+
+    @cached_property
+    def obstacles(self) -> list[str]:
+        """Why there can be no verdict, in sentences. Usually there are none."""
+        found = stray_values(self.data) if isinstance(self.data, Trials) else []
+        if len(self.below_chance) >= _TOO_MANY_BELOW_CHANCE * len(self.names):
+            found.append(
+                f"{len(self.below_chance):,} of {len(self.names):,} participants are far below "
+                f"chance ({listed(self.below_chance)}). Check that the responses and the labels "
+                "name the categories in the same way."
+            )
+        if not found and not self._learner_beats_guessing():
+            found.append(
+                "No learner predicts these responses reliably better than guessing does. Check "
+                "the columns of features, labels and responses, or try other models."
+            )
+        return found
+
+    def _learner_beats_guessing(self) -> bool:
+        learners = [fit for fit in self.fits if not isinstance(fit.candidate.asked, Unchanging)]
+        best, counts = (learners or self.fits)[0], self.people.scored_counts
+        if best.heldout is None:
+            return _bic(best, self.groups, counts) < -2 * self.people.guessing.sum()
+        gain = advantage(best.heldout, self.guessing, counts)
+        return gain.above_zero if len(counts) >= FEWEST_FOR_ROBUST else gain.value > 0
+
+    @cached_property
+    def winner(self) -> ModelFit | None:
+        """The model that reliably beats every other."""
+        gaps = self.gaps(self.fits[0]).values()
+        wins = gaps and all(gap.above_zero for gap in gaps) and not self.obstacles
+        return self.fits[0] if wins else None
+
+    @cached_property
+    def unlabeled_taught(self) -> bool:
+        """Whether the best learner that has a twin beats all that ignore unlabeled trials.
+
+        `static` must be among them: unlabeled items can also just sharpen a learner's curve, in
+        people who never learn.
+        """
+        has_baseline = any(isinstance(fit.candidate.asked, Static) for fit in self.fits)
+        if not (has_baseline and self.has_heldout and self.twins()) or self.obstacles:
+            return False
+        return self.beats_all(self.twins()[0][0], self.ignoring)
+
+    @property
+    def ignoring(self) -> list[ModelFit]:
+        return [fit for fit in self.fits if not fit.candidate.learns_from_unlabeled]
+
+    def beats_all(self, fit: ModelFit, others: list[ModelFit]) -> bool:
+        """Since every test must pass, they need no correction."""
+        return all(self.advantage(fit, other).above_zero for other in others)
 
     def twins(self) -> list[tuple[ModelFit, ModelFit]]:
         """Pairs that differ only in whether unlabeled trials teach."""
@@ -83,15 +159,16 @@ class Ranking:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame([self._row(fit) for fit in self.fits])
+        gaps = self.gaps(self.fits[0])
+        return pd.DataFrame([self._row(fit, gaps.get(fit.candidate.label)) for fit in self.fits])
 
-    def _row(self, fit: ModelFit) -> dict[str, Any]:
+    def _row(self, fit: ModelFit, gap: Estimate | None) -> dict[str, Any]:
         label, counts = fit.candidate.label, self.people.scored_counts
         estimates = self.parameters[self.parameters["model"] == label]
         size, height = sum(k for k, _ in _sizes(fit, self.groups)), fit.scores.values.sum()
-        heldout = behind = Estimate(np.nan, np.nan, np.nan, np.nan)
+        heldout = behind = Estimate(np.nan)
         if fit.heldout is not None:
-            heldout, behind = loss(fit.heldout, counts), self.advantage(self.fits[0], fit)
+            heldout, behind = loss(fit.heldout, counts), gap or self.advantage(fit, fit)
         return {
             "model": label,
             "n_parameters": size,
@@ -104,7 +181,7 @@ class Ranking:
             "behind_best": behind.value,
             "behind_best_low": behind.low,
             "behind_best_high": behind.high,
-            "worse_than_best": behind.above_zero if fit.heldout is not None else None,
+            "worse_than_best": None if fit.heldout is None else self._wins(behind),
             "heldout_mc_error": heldout.monte_carlo_error,
             "log_likelihood_mc_error": fit.scores.monte_carlo_error,
             "converged": fit.converged,
@@ -116,13 +193,15 @@ class Ranking:
     @cached_property
     def differences(self) -> pd.DataFrame:
         """Every pair, the better model first."""
-        rows = [
-            (first.candidate.label, second.candidate.label, *gap, gap.above_zero)
-            for first, second in combinations(self.fits if self.has_heldout else [], 2)
-            for gap in [self.advantage(first, second)]
-        ]
-        columns = ["model", "against", "advantage", "low", "high", "mc_error", "wins"]
+        rows = []
+        for place, first in enumerate(self.fits if self.has_heldout else []):
+            for label, gap in list(self.gaps(first).items())[place:]:
+                rows.append((first.candidate.label, label, *gap, self._wins(gap)))
+        columns = ["model", "against", "advantage", "low", "high", "mc_error", "p_value", "wins"]
         return pd.DataFrame(rows, columns=columns)
+
+    def _wins(self, gap: Estimate) -> bool:
+        return gap.above_zero and not self.obstacles
 
     @cached_property
     def parameters(self) -> pd.DataFrame:
@@ -138,15 +217,13 @@ class Ranking:
 
     @cached_property
     def log_evidence(self) -> pd.DataFrame | None:
-        """(participants, models), where each has parameters of their own and has paid for them."""
-        columns, counts = {}, self.people.scored_counts
-        for fit in self.fits:
-            if self.settings.by == "participant":
-                sizes = np.array([len(each.point) for each in fit.fits])
-                columns[fit.candidate.label] = fit.scores.values - sizes * np.log(counts) / 2
-            elif self.settings.hierarchical and fit.heldout is not None:
-                columns[fit.candidate.label] = fit.heldout.values
-        return pd.DataFrame(columns, self.names["participant"]) if columns else None
+        """(participants, models), where each has parameters of their own, and was held out."""
+        if not (
+            self.has_heldout and (self.settings.hierarchical or self.settings.by == "participant")
+        ):
+            return None
+        columns = {fit.candidate.label: fit.heldout.values for fit in self.fits if fit.heldout}
+        return pd.DataFrame(columns, self.names["participant"])
 
     @cached_property
     def selection(self) -> Selection | None:
@@ -183,6 +260,7 @@ class Contest(NamedTuple):
     participants: list[str]
     conditions: list[str]
     candidates: list[Candidate]
+    settings: Settings
 
     @property
     def identity(self) -> list[Any]:
@@ -198,22 +276,26 @@ class Contest(NamedTuple):
             records = data.records
             numbers = [*data.sequences, data.responses, records.previous]
             numbers += [records.problem_starts, records.offered]
-        return [numbers, self.participants, self.conditions, [c.asked for c in self.candidates]]
+        models = [candidate.asked for candidate in self.candidates]
+        return [numbers, self.participants, self.conditions, models, self.settings]
 
 
 def on_trials(trials: Trials, models: Sequence[Model], settings: Settings) -> Contest:
     trials = trials.of_responders()
+    can_mix = len(trials.participants) > 1 and settings.search != "grid"
+    settings = replace(settings, by=settings.by or ("mixed" if can_mix else "pooled"))
     seeds = participant_seeds(settings.seed, trials.participants)
     people = People(trials.records, seeds)
     for model in models or as_models(LEARNERS):
         model.require_complete(trials.sequences.items, trials.place)
     candidates = line_up(models, trials.sequences, settings)
-    return Contest(trials, people, trials.participants, trials.conditions, candidates)
+    return Contest(trials, people, trials.participants, trials.conditions, candidates, settings)
 
 
 def on_counts(
     counts: Counts, study: Study | None, models: Sequence[Model], settings: Settings
 ) -> Contest:
+    settings = _without_a_rule(settings, "counts")
     if counts.over_people and settings.by not in ("pooled", "condition"):
         raise InputError(
             f"--by {settings.by} needs each participant's own counts. Name their column with "
@@ -222,7 +304,7 @@ def on_counts(
     people, notes = trained(counts, study, settings.seed)
     candidates = line_up_for_counts(models, people.sequences)
     return Contest(
-        counts.noting(*notes), people, counts.participants, counts.conditions, candidates
+        counts.noting(*notes), people, counts.participants, counts.conditions, candidates, settings
     )
 
 
@@ -232,12 +314,22 @@ def on_sorts(
     models: Sequence[Model | Sorter],
     settings: Settings,
 ) -> Contest:
+    settings = _without_a_rule(settings, "sorts")
     people, names, conditions = sorters_of(data, plans, settings.by_condition, settings.seed)
-    return Contest(data, people, names, conditions, line_up_sorters(models, people))
+    return Contest(data, people, names, conditions, line_up_sorters(models, people), settings)
 
 
-def rank(contest: Contest, settings: Settings, workers: Workers, progress: Progress) -> Ranking:
-    data, people, participants, conditions, candidates = contest
+def _without_a_rule(settings: Settings, kind: str) -> Settings:
+    if settings.mixed or settings.rule != RESPONSE_PARAMETERS:
+        option = f"--by {settings.by}" if settings.mixed else "--rule"
+        raise InputError(f"{option} is for trials, and these data are {kind}. Leave it out.")
+    return replace(settings, by=settings.by or "pooled")
+
+
+def rank(
+    contest: Contest, workers: Workers, progress: Progress, theory_free: bool = True
+) -> Ranking:
+    data, people, participants, conditions, candidates, settings = contest
     _check_grid(candidates, settings)
     groups = pools = make_groups(participants, conditions, settings)
     if isinstance(data, Counts) and data.over_people:
@@ -252,7 +344,27 @@ def rank(contest: Contest, settings: Settings, workers: Workers, progress: Progr
         report, own = partial(progress, candidate.label), workers.within(candidate.label)
         return method(candidate, people, pools, settings, own, report)
 
-    fits = workers.together(fit, candidates)
+    def guess() -> Scores:
+        if isinstance(people, People) and settings.mixed:
+            (candidate,) = line_up([Guessing()], people.sequences, settings)
+            own = replace(settings, intervals=False), workers.within("guessing"), lambda *_: None
+            if heldout := fit_candidate(candidate, people, pools, *own).heldout:
+                return heldout
+        return Scores(people.guessing[None])
+
+    def predict_freely() -> Scores | None:
+        dealt = pools
+        if settings.by == "participant":
+            dealt = make_groups(participants, conditions, replace(settings, by="pooled"))
+        scores = None
+        if theory_free and isinstance(people, People) and all(each.folds for each in dealt):
+            progress(THEORY_FREE, "fitting", 0.0)
+            scores = theory_free_scores(people, dealt, settings.seed, workers.within(THEORY_FREE))
+            progress(THEORY_FREE, "done", 1.0)
+        return scores
+
+    jobs: list[Any] = [*(partial(fit, each) for each in candidates), guess, predict_freely]
+    *fits, guessing, unaided = workers.together(call, jobs)
     fits.sort(
         key=lambda fit: (
             _bic(fit, groups, people.scored_counts)
@@ -261,7 +373,7 @@ def rank(contest: Contest, settings: Settings, workers: Workers, progress: Progr
         )
     )
     names = pd.DataFrame({"participant": participants, "condition": conditions})
-    return Ranking(data, settings, people, names, groups, fits)
+    return Ranking(data, settings, people, names, groups, fits, guessing, unaided)
 
 
 def _sizes(fit: ModelFit, groups: list[Group]) -> list[tuple[int, Group]]:

@@ -13,7 +13,7 @@ from wuglab.fitting.population import means_and_spreads
 
 PARAMETER_COLUMNS = [
     *("model", "participant", "condition", "parameter", "estimate", "low", "high"),
-    *("at_bound", "interval_at_bound", "converged"),
+    *("at_bound", "interval_at_bound", "converged", "varies"),
 ]
 PROFILE_COLUMNS = ["model", "participant", "condition", "parameter", "log_scale", "value", "drop"]
 POPULATION_COLUMNS = [
@@ -53,12 +53,12 @@ def _parameter_rows(fits: list[ModelFit], groups: list[Group]) -> Iterator[tuple
                     yield (
                         *(model.candidate.label, group.participant, group.condition, name),
                         *(estimate, lows.get(name), highs.get(name)),
-                        *(at_bound, open_ended, fit.converged),
+                        *(at_bound, open_ended, fit.converged, axis.name in fit.spreads),
                     )
             for name, estimate in coordinates.derived(fit.point).items():
                 yield (
                     *(model.candidate.label, group.participant, group.condition, name),
-                    *(estimate, None, None, False, False, fit.converged),
+                    *(estimate, None, None, False, False, fit.converged, False),
                 )
 
 
@@ -88,7 +88,13 @@ def _population_rows(population: Population) -> Iterator[tuple[Any, ...]]:
             values = np.interp(probits, _PROBITS, scale[name])
             statistics = np.median(values, axis=1), values.mean(axis=1), values.std(axis=1)
             for statistic, draws in zip(("median", "mean", "sd"), statistics, strict=True):
-                yield name, statistic, *np.quantile(draws, [0.5, 0.025, 0.975])
+                estimate, *ends = np.quantile(draws, [0.5, 0.025, 0.975])
+                yield (
+                    name,
+                    statistic,
+                    estimate,
+                    *([np.nan] * 2 if population.group.too_few else ends),
+                )
 
 
 def profile_table(fits: list[ModelFit], groups: list[Group]) -> pd.DataFrame:

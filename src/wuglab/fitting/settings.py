@@ -19,7 +19,7 @@ _FEWEST_DRAWS = 1024
 
 @dataclass(frozen=True)
 class Settings:
-    by: str = "pooled"
+    by: str = ""  # until the data say which is usual
     search: str = "multistart"
     grid: Mapping[str, Sequence[float]] = field(default_factory=dict)
     starts: int = 8
@@ -49,7 +49,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for option, value, known in (("by", self.by, GROUPINGS), ("search", self.search, SEARCHES)):
-            if value not in known:
+            if value not in known and (value or option != "by"):
                 raise InputError(f"--{option} cannot be '{value}'. {suggestion(value, known)}")
         if self.grid and self.search != "grid":
             raise InputError("--grid belongs to --search grid. Leave one of them out.")

@@ -5,17 +5,23 @@ from collections import Counter
 import numpy as np
 
 from wuglab.data.trials import Trials
+from wuglab.errors import listed
 from wuglab.fitting.comparison import Ranking
-from wuglab.fitting.differences import Estimate
-from wuglab.fitting.fits import ModelFit
+from wuglab.fitting.differences import Estimate, advantage
 from wuglab.fitting.surface import FEWEST_FOR_ROBUST
-from wuglab.learners.online.static import Static
 
 _IMPOSSIBLE = 1e-12
 _CLEARLY = 0.95
 
 
 def answer(ranking: Ranking) -> str:
+    """Which model predicts best, and how well."""
+    if ranking.obstacles:
+        return " ".join(["There is no verdict.", *ranking.obstacles])
+    return " ".join(filter(None, [_misfit(ranking), _best(ranking), _yardstick(ranking)]))
+
+
+def _best(ranking: Ranking) -> str:
     best, *others = ranking.fits
     name, row = best.candidate.label, ranking.table.iloc[0]
     who = "simulated participants" if ranking.data.simulated else "participants"
@@ -32,23 +38,48 @@ def answer(ranking: Ranking) -> str:
     loss = f"{row['heldout_log_loss']:.3f} nats per {ranking.people.unit}"
     if not others:
         return f"{name} predicts held-out {who} with a loss of {loss}."
-    tied = [fit.candidate.label for fit in others if not ranking.advantage(best, fit).above_zero]
-    if tied:
+    if ranking.winner:
         return (
-            f"No single model wins: {name} predicts held-out {who} best ({loss}), but these data "
-            f"cannot tell it from {_joined(tied, 'or')}."
+            f"{name} predicts held-out {who} best ({loss}), reliably better than every other model."
         )
-    return f"{name} predicts held-out {who} best ({loss}), reliably better than every other model."
+    tied = [label for label, gap in ranking.gaps(best).items() if not gap.above_zero]
+    return (
+        f"No single model wins: {name} predicts held-out {who} best ({loss}), but these data "
+        f"cannot tell it from {_joined(tied, 'or')}."
+    )
+
+
+def _misfit(ranking: Ranking) -> str:
+    best, counts = ranking.fits[0], ranking.people.scored_counts
+    if ranking.theory_free is None or best.heldout is None:
+        return ""
+    gap = advantage(ranking.theory_free, best.heldout, counts)
+    if not gap.above_zero:
+        return ""
+    return (
+        "Every model here misses something in these responses: a theory-free predictor is reliably "
+        f"better than the best of them ({_gain(gap)})."
+    )
+
+
+def _yardstick(ranking: Ranking) -> str:
+    best, counts = ranking.fits[0], ranking.people.scored_counts
+    if ranking.theory_free is None or best.heldout is None:
+        return ""
+    totals = ranking.people.guessing, best.heldout.values, ranking.theory_free.values
+    guessing, own, unaided = (-each.sum() / counts.sum() for each in totals)
+    ends = f"from guessing ({guessing:.3f}) to the theory-free predictor ({unaided:.3f})"
+    if own <= unaided:
+        return f"It gets all of the way {ends}."
+    return f"It gets {min((guessing - own) / (guessing - unaided), 0.99):.0%} of the way {ends}."
 
 
 def unlabeled_answer(ranking: Ranking) -> str:
     """Sets the best model that learns from unlabeled trials against every one that does not."""
+    if ranking.obstacles or not (ranking.has_unlabeled or isinstance(ranking.data, Trials)):
+        return ""
     if not ranking.has_unlabeled:
-        if not isinstance(ranking.data, Trials):
-            return ""
         return "Every trial was labeled, so these data say nothing about unlabeled trials."
-    learning = [fit for fit in ranking.fits if fit.candidate.learns_from_unlabeled]
-    ignoring = [fit for fit in ranking.fits if not fit.candidate.learns_from_unlabeled]
     if not ranking.twins():
         return (
             "To ask whether unlabeled trials taught anything, compare a learner with its twin "
@@ -56,29 +87,31 @@ def unlabeled_answer(ranking: Ranking) -> str:
         )
     if not ranking.has_heldout:
         return "Whether unlabeled trials taught anything is tested only on held-out participants."
+    if len(ranking.people) < FEWEST_FOR_ROBUST:
+        return f"To test whether unlabeled trials taught anything takes {FEWEST_FOR_ROBUST} people."
     # A learner without its twin could lead for some other reason than unlabeled trials.
-    learner = ranking.twins()[0][0]
+    learner, ignoring = ranking.twins()[0][0], ranking.ignoring
     gain = ranking.advantage(learner, ignoring[0])
     pair = f"{learner.candidate.label} against {ignoring[0].candidate.label}"
-    if _beats_all(ranking, learner, ignoring):
-        if not any(isinstance(fit.candidate.asked, Static) for fit in ignoring):
-            # Unlabeled items can also just sharpen a learner's curve, in people who never learn.
-            return (
-                f"Learning from unlabeled trials predicts better than ignoring them ({pair}: "
-                f"{_gain(gain)}). That does not yet show that they taught anything: add the model "
-                "static, to rule out that nobody learned at all."
-            )
+    if ranking.unlabeled_taught:
         return (
             "Unlabeled trials appear to have taught something: learning from them predicts better "
             f"than every model that ignores them ({pair}: {_gain(gain)})."
         )
-    if _beats_all(ranking, ignoring[0], learning):
+    if ranking.beats_all(learner, ignoring):
+        return (
+            f"Learning from unlabeled trials predicts better than ignoring them ({pair}: "
+            f"{_gain(gain)}). That does not yet show that they taught anything: add the model "
+            "static, to rule out that nobody learned at all."
+        )
+    learning = [fit for fit in ranking.fits if fit.candidate.learns_from_unlabeled]
+    if ranking.beats_all(ignoring[0], learning):
         return f"Models that ignore unlabeled trials predict better here ({pair}: {_gain(gain)})."
     return f"These data do not show that unlabeled trials taught anything ({pair}: {_gain(gain)})."
 
 
 def selection_answer(ranking: Ranking) -> str:
-    if ranking.selection is None:
+    if ranking.selection is None or ranking.obstacles:
         return ""
     best = ranking.selection.models.nlargest(1, "frequency").iloc[0]
     numbers = (
@@ -95,16 +128,19 @@ def selection_answer(ranking: Ranking) -> str:
 
 def cautions(ranking: Ranking) -> list[str]:
     found, people, groups = [], ranking.people, ranking.groups
-    if ranking.has_heldout and len(people) < FEWEST_FOR_ROBUST:
-        found.append(f"With only {len(people)} participants, comparisons are very uncertain.")
+    if ranking.below_chance and not ranking.obstacles:
+        found.append(
+            f"Reliably below chance, and still included: {listed(ranking.below_chance, 20)}. "
+            "They may have swapped the response keys."
+        )
+    if any(group.too_few for group in ranking.pools):
+        tests = ", and no model is called better" if len(people) < FEWEST_FOR_ROBUST else ""
+        found.append(
+            f"Fewer than {FEWEST_FOR_ROBUST} participants cannot show how people vary. So a fit "
+            f"to so few has no intervals{tests}."
+        )
     if not ranking.has_heldout and ranking.settings.folds:
         found.append("Holding participants out needs at least two in each group that is fitted.")
-    if ranking.has_heldout:
-        chance = -people.guessing.sum() / people.scored_counts.sum()
-        if ranking.table["heldout_high"].iloc[0] >= chance:
-            found.append(
-                f"Even the best model is not reliably better than guessing ({chance:.3f})."
-            )
     if ranking.over_people:
         found.append(
             "Counts that are added up over people are taken as independent responses. If people "
@@ -161,10 +197,6 @@ def _counted(counts: Counter[str], fits: int) -> str:
         f"{name} ({count} of {fits} fits)" if fits > 1 else name for name, count in counts.items()
     ]
     return _joined(names, "and")
-
-
-def _beats_all(ranking: Ranking, model: ModelFit, others: list[ModelFit]) -> bool:
-    return all(ranking.advantage(model, other).above_zero for other in others)
 
 
 def _gain(gain: Estimate) -> str:

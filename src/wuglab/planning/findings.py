@@ -20,6 +20,7 @@ from wuglab.planning.search import FRESH_BATCHES, Found
 from wuglab.simulation.participants import simulate_study
 from wuglab.simulation.plausible import Plausible
 
+NO_WINNER = "no winner"
 ALL_MODELS = "all"
 
 
@@ -112,24 +113,40 @@ def wilson(share: Floats, count: Any) -> dict[str, Any]:
 
 
 def recovery_findings(
-    models: list[Plausible], jobs: Sequence[Rehearsal], refits: list[Refit], unit: str
+    models: list[Plausible], jobs: Sequence[Rehearsal], refits: list[Refit], unit: str, judged: bool
 ) -> list[Finding]:
+    """`judged` says whether a choice is a verdict, which can be that no model wins."""
     labels, pairs = [each.label for each in models], list(zip(jobs, refits, strict=True))
-    chosen = [np.vstack([r.chosen for j, r in pairs if j.source.label == name]) for name in labels]
-    matrix = pd.DataFrame([own.mean(axis=0) for own in chosen], labels, labels)
-    table = pd.DataFrame(product(labels, labels), columns=["true_model", "chosen_model"])
-    table["share"] = matrix.to_numpy().ravel()
-    counts = np.repeat([len(own) for own in chosen], len(labels))
+    by_source = [[refit for job, refit in pairs if job.source.label == name] for name in labels]
+    chosen = [np.vstack([refit.chosen for refit in own]) for own in by_source]
+    first = [np.vstack([refit.first for refit in own]).mean(axis=0) for own in by_source]
+    outcomes = [*labels, NO_WINNER] if judged else labels
+    shares = np.array([own.mean(axis=0) for own in chosen])[:, : len(outcomes)]
+    matrix = pd.DataFrame(shares, labels, outcomes)
+    table = pd.DataFrame(product(labels, outcomes), columns=["true_model", "chosen_model"])
+    table["share"] = shares.ravel()
+    counts = np.repeat([len(own) for own in chosen], len(outcomes))
     table = table.assign(**wilson(table["share"].to_numpy(), counts), fits=counts)
+    table["ranked_first"] = (
+        pd.DataFrame(first, labels, labels).reindex(columns=outcomes).to_numpy().ravel()
+    )
     right = table[table["true_model"] == table["chosen_model"]].to_dict("records")
     said = (
         f"{row['true_model']} {row['share']:.0%} ({row['low']:.0%} to {row['high']:.0%})"
         for row in right
     )
-    sentence = (
+    sentences = [
         f"The share of {unit} in which the true model was chosen, with 95% intervals: "
         f"{'; '.join(said)}."
-    )
+    ]
+    if judged:
+        undecided = matrix[NO_WINNER].mean()
+        wrong = max(1 - undecided - shares.diagonal().mean(), 0)
+        sentences.append(
+            f"Over all the studies, {undecided:.0%} had no winner, and in {wrong:.0%} a wrong model "
+            f"won, which is a false alarm. The true model was ranked first, reliably or not, in "
+            f"{np.diagonal(first).mean():.0%}."
+        )
     tables = [
         Table(
             "confusion",
@@ -145,7 +162,7 @@ def recovery_findings(
     ]
     columns = ["model", "study", "participant", "parameter", "true", "recovered"]
     parameters = _parameter_findings(pd.DataFrame(rows, columns=columns))
-    return [Finding("Which model is chosen", [sentence], tables, [chart]), *parameters]
+    return [Finding("Which model is chosen", sentences, tables, [chart]), *parameters]
 
 
 def _parameter_findings(table: pd.DataFrame) -> list[Finding]:
@@ -170,8 +187,13 @@ def _parameter_findings(table: pd.DataFrame) -> list[Finding]:
     return [Finding("Parameters", [], tables, charts)] if summary else []
 
 
-def power_finding(jobs: Sequence[Rehearsal], outcomes: list[dict[str, float]]) -> Finding:
-    """An outcome is 1 for success, and NaN where a test could not be run."""
+def power_finding(
+    jobs: Sequence[Rehearsal],
+    outcomes: list[dict[str, float]],
+    verdicts: pd.DataFrame | None = None,
+) -> Finding:
+    """An outcome is 1 for success, and NaN where a test could not be run. For a comparison of
+    models, `verdicts` has each job's `no_winner`, and the `false_alarm` of its null study."""
     wide = pd.DataFrame(outcomes).assign(
         true_model=[job.source.label for job in jobs],
         participants=[job.participants or 0 for job in jobs],
@@ -183,6 +205,11 @@ def power_finding(jobs: Sequence[Rehearsal], outcomes: list[dict[str, float]]) -
     table = pd.DataFrame(
         columns | {"studies": studies, "not_run": studies - cells.count()}
     ).reset_index()
+    if verdicts is not None:
+        shares = verdicts.groupby([wide["true_model"], wide["participants"]], sort=False).mean()
+        table[list(shares)] = shares.to_numpy()
+        for end, values in wilson(table["false_alarm"].to_numpy(), studies.to_numpy()).items():
+            table[f"false_alarm_{end}"] = values
     sentences, panels = [], dict[str, list[Series]]()
     for (model, test), rows in table.groupby(["true_model", "test"], sort=False):
         parts = (
@@ -190,6 +217,12 @@ def power_finding(jobs: Sequence[Rehearsal], outcomes: list[dict[str, float]]) -
             for r in rows.to_dict("records")
         )
         sentences.append(f"If people are like {model}, for {test}: {'; '.join(parts)}.")
+        if verdicts is not None:
+            alarms = (
+                f"{r['false_alarm']:.0%} with {r['participants']:g}"
+                for r in rows.to_dict("records")
+            )
+            sentences.append(f"If they are not, the false-alarm rate is {'; '.join(alarms)}.")
         x, y = rows["participants"], rows["power"]
         bars = Series(
             str(model), x, y, "points", np.array([y - rows["low"], rows["high"] - y]).clip(0)

@@ -1,6 +1,7 @@
 """One whole study, simulated and then refitted or analysed as the real one would be."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -28,7 +29,9 @@ class Rehearsal(NamedTuple):
 
 
 class Refit(NamedTuple):
-    chosen: Any  # (groups, models): 1 for each group's choice, split in a tie
+    chosen: Any  # (groups, models + 1): 1 for each group's choice. The last column is no winner
+    first: Any  # (groups, models): 1 for the best score, reliable or not, split in a tie
+    taught: bool
     parameters: list[tuple[str, str, float, float]]  # participant, name, true and recovered
 
 
@@ -57,20 +60,25 @@ class Stage:
         return read_trials(table, study.space), truth, seed
 
     def refit(
-        self, models: list[Plausible], settings: Settings, differing: bool, job: Rehearsal
+        self, asked: Mapping[str, Any], settings: Settings, differing: bool, job: Rehearsal
     ) -> Refit:
+        """`compare`'s own verdict. If nobody is held out, there is only a choice by AIC."""
         data, truth, seed = self._data(job, differing)
-        settings, asked = replace(settings, seed=seed), [each.asked for each in models]
+        settings, models = replace(settings, seed=seed), list(asked.values())
         if self.study.boards:
-            contest = on_sorts(data, self.study.boards, asked, settings)
+            contest = on_sorts(data, self.study.boards, models, settings)
         else:
-            contest = on_trials(data, asked, settings)
-        ranking = rank(contest, settings, SERIAL, lambda *_: None)
+            contest = on_trials(data, models, settings)
+        ranking = rank(contest, SERIAL, lambda *_: None, theory_free=False)
         fits = {fit.candidate.label: fit for fit in ranking.fits}
         in_order = [fits[each.label] for each in contest.candidates]
-        own = in_order[[each.label for each in models].index(job.source.label)]
+        first = choices(np.column_stack([_merit(ranking, fit) for fit in in_order]))
+        chosen = np.column_stack([first, np.zeros(len(first))])
+        if ranking.has_heldout:
+            chosen = np.array([[ranking.winner is fit for fit in [*in_order, None]]], dtype=float)
+        own = dict(zip(asked, in_order, strict=True)).get(job.source.label)
         parameters = []
-        for group, fit in zip(ranking.groups, own.fits, strict=True):
+        for group, fit in zip(ranking.groups, own.fits, strict=True) if own else ():
             if group.participant not in truth:
                 continue
             true = job.source.coordinates.all_readings(truth[group.participant])
@@ -78,9 +86,7 @@ class Stage:
             parameters += [
                 (group.participant, n, v, found[n]) for n, v in true.items() if n in found
             ]
-        return Refit(
-            choices(np.column_stack([_merit(ranking, fit) for fit in in_order])), parameters
-        )
+        return Refit(chosen, first, ranking.unlabeled_taught, parameters)
 
     def p_values(self, job: Rehearsal) -> dict[str, float]:
         """Of each analysis's main test. One that could not be run is missing, or NaN."""
@@ -101,4 +107,4 @@ def _merit(ranking: Ranking, fit: Any) -> Any:
     if fit.heldout is not None:
         return [fit.heldout.values[group.members].sum() for group in ranking.groups]
     pairs = zip(ranking.groups, fit.fits, strict=True)
-    return [fit.scores.values[group.members].sum() - len(own.point) for group, own in pairs]
+    return [fit.scores.values[group.members].sum() - own.n_parameters for group, own in pairs]

@@ -48,8 +48,7 @@ def comparison_figures(
 def comparison_page(
     ranking: Ranking, figures: dict[str, Picture], checks: pd.DataFrame, options: dict[str, Any]
 ) -> str:
-    twins = ranking.twins() if ranking.has_heldout else []
-    pools = [each.group for each in ranking.fits[0].populations] or ranking.groups
+    twins = ranking.twins() if ranking.has_heldout and not ranking.obstacles else []
     return render(
         "comparison.html",
         **_summary(ranking),
@@ -78,7 +77,7 @@ def comparison_page(
             for fit in ranking.fits
         ],
         selection=ranking.selection,
-        folds=max(len(each.folds) for each in pools),
+        folds=max(len(each.folds) for each in ranking.pools),
         robust=any(len(group.members) >= FEWEST_FOR_ROBUST for group in ranking.groups),
         limits={
             "robust": FEWEST_FOR_ROBUST,

@@ -11,8 +11,10 @@ from wuglab.data.arrays import Floats
 from wuglab.data.space import Space
 from wuglab.design.study import Study
 from wuglab.errors import InputError, listed, suggestion
-from wuglab.learners.coordinates import Axis, Coordinates
+from wuglab.learners.base import RESPONSE_PARAMETERS
+from wuglab.learners.coordinates import Axis, Coordinates, may_fit
 from wuglab.learners.parameters import FIT
+from wuglab.learners.spec import as_first_released
 
 EVERY_MODEL = "all"
 _USUAL_LAPSES = (0.02, 0.2)
@@ -95,15 +97,23 @@ def _usual(axis: Axis) -> list[float]:
 
 def _from_fit(label: str, model: Any, fitted: pd.DataFrame, space: Space) -> Plausible:
     """One group's fit gives its intervals, and several groups' give their estimates."""
+    written, asked = repr(model), model
+    rows = fitted[fitted["model"] == written]
+    if "varies" not in fitted:  # the first release wrote it
+        model = asked = as_first_released(model)
+    estimated = {str(name).partition("[")[0] for name in rows["parameter"]}
+    rule = [name for name in RESPONSE_PARAMETERS if name in estimated and may_fit(model, name)]
+    unfitted = getattr(model, "values_for_counts", {}).items()
+    held = {name: v for name, v in unfitted if name not in estimated and may_fit(model, name)}
+    model = model.replace(**dict.fromkeys(rule, FIT), **held)
     coordinates = Coordinates.free(model, space)
-    rows = fitted[fitted["model"] == repr(model)]
     if len(coordinates) and rows.empty:
-        raise InputError(f"--fit has no {model!r}. It has: {listed(fitted['model'].unique())}.")
+        raise InputError(f"--fit has no {written}. It has: {listed(fitted['model'].unique())}.")
     names = [next(iter(coordinates.readings(axis, 0.5))) for axis in coordinates.axes]
     middle = np.full(len(coordinates), 0.5)
     known = coordinates.all_readings(middle) | coordinates.derived(middle)
     for name in sorted({*rows["parameter"]} - {*known}):
-        raise InputError(f"--fit estimates {name} for {model!r}, which this study would not fit.")
+        raise InputError(f"--fit estimates {name} for {written}, which this study would not fit.")
     groups = [own for _, own in rows.groupby(["participant", "condition"], dropna=False)] or [rows]
     boxes = np.tile(
         np.reshape([_usual(axis) for axis in coordinates.axes], (-1, 2)).T, (len(groups), 1, 1)
@@ -113,4 +123,4 @@ def _from_fit(label: str, model: Any, fitted: pd.DataFrame, space: Space) -> Pla
             place, wide = names.index(row["parameter"]), len(groups) == 1 and pd.notna(row["low"])
             ends: Sequence[float] = (row["low"], row["high"]) if wide else [row["estimate"]] * 2
             box[:, place] = [coordinates.position_of(coordinates.axes[place], end) for end in ends]
-    return Plausible(label, model, coordinates, boxes)
+    return Plausible(label, asked, coordinates, boxes)

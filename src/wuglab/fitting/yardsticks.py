@@ -1,0 +1,41 @@
+"""What the models are measured against: guessing below them, and a theory-free predictor above."""
+
+from itertools import zip_longest
+
+import numpy as np
+
+from wuglab.data.arrays import Floats, Integers
+from wuglab.data.sequences import Sequences
+from wuglab.fitting.groups import Group
+from wuglab.fitting.responses import Scores
+from wuglab.fitting.trial_responses import People
+from wuglab.fitting.workers import Workers
+from wuglab.learners.model import UNWANTED, Model
+
+THEORY_FREE = "theory-free predictor"
+
+
+class Guessing(Model):
+    """Ignores the items. With the response rule, it can still be biased or repeat itself."""
+
+    name = "guessing"
+    lapse = 0.0
+    takes_missing_values = True
+
+    def unused(self) -> dict[str, str]:
+        return dict.fromkeys(("category_means", "determinism", "lapse"), "in guessing")
+
+    def beliefs(
+        self, sequences: Sequences, seeds: Integers, densities: Floats = UNWANTED
+    ) -> Floats:
+        categories = len(sequences.space.categories)
+        return np.full((len(sequences.items), categories), 1 / categories)
+
+
+def theory_free_scores(people: People, groups: list[Group], seed: int, workers: Workers) -> Scores:
+    """Held out on the groups' own folds."""
+    from wuglab.fitting.theory_free import heldout_scores
+
+    by_group = [[group.members[fold] for fold in group.folds] for group in groups]
+    folds = [np.concatenate(own) for own in zip_longest(*by_group, fillvalue=np.empty(0, np.int64))]
+    return Scores(heldout_scores(people.records, folds, seed, workers.each)[None])
