@@ -91,7 +91,7 @@ def power(
     repeats: int | None = None,
     fit: Any = None,
     starts: int = Settings.starts,
-    folds: int = Settings.folds,
+    folds: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     scheduler: Any = None,
@@ -102,10 +102,8 @@ def power(
     With `against`, it is the chance that `compare` finds for the model over those. `participants`
     are in each condition: by default half the target, the target, and twice it.
     """
-    study, settings = (
-        load_study(study),
-        Settings(starts=starts, folds=folds, intervals=False, seed=seed),
-    )
+    study, folds = load_study(study), Settings.folds if folds is None else folds
+    settings = Settings(starts=starts, folds=folds, intervals=False, seed=seed)
     if not model or not 0 < alpha < 1:
         raise InputError("power needs a --model, and an --alpha between 0 and 1.")
     models, rivals = models_for(study, model, fit), models_for(study, against) if against else []

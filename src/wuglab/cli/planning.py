@@ -23,7 +23,10 @@ Fit = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Take parameter values from this comparison.")
 ]
 Starts = Annotated[int, typer.Option(help="Starting points of each fit.")]
-Folds = Annotated[int, typer.Option(help="Choose by held-out loss in so many folds; 0 for AIC.")]
+Folds = Annotated[
+    int | None,
+    typer.Option(help="Folds of held-out participants; 0 chooses by AIC.", show_default="5"),
+]
 
 
 @app.command()
@@ -74,7 +77,9 @@ def recover(
     study: StudyName,
     out: Folder,
     model: Models = None,
-    by: Annotated[str, typer.Option(help="pooled or participant.")] = "pooled",
+    by: Annotated[
+        str | None, typer.Option(help="mixed, pooled or participant.", show_default="as compare")
+    ] = None,
     participants: Annotated[
         int | None, typer.Option(help="In each condition.", show_default="the study's target")
     ] = None,
@@ -129,7 +134,7 @@ def power(
     ] = None,
     fit: Fit = None,
     starts: Starts = 8,
-    folds: Folds = 5,
+    folds: Folds = None,
     seed: Seed = 0,
     workers: Workers = None,
     scheduler: Scheduler = None,

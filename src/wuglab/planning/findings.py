@@ -143,9 +143,9 @@ def recovery_findings(
         undecided = matrix[NO_WINNER].mean()
         wrong = max(1 - undecided - shares.diagonal().mean(), 0)
         sentences.append(
-            f"Over all the studies, {undecided:.0%} had no winner, and in {wrong:.0%} a wrong model "
-            f"won, which is a false alarm. The true model was ranked first, reliably or not, in "
-            f"{np.diagonal(first).mean():.0%}."
+            f"Over all the studies, {undecided:.0%} had no winner, and in {wrong:.0%} a wrong "
+            "model won, which is a false alarm. The true model was ranked first, reliably or not, "
+            f"in {np.diagonal(first).mean():.0%}."
         )
     tables = [
         Table(

@@ -1,0 +1,1 @@
+"""Simulated populations, on which `compare` must give the right answer."""
