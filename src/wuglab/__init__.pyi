@@ -13,6 +13,7 @@ from wuglab.api.analyze import analyze as analyze
 from wuglab.api.bots import bots as bots
 from wuglab.api.check import check as check
 from wuglab.api.compare import compare as compare
+from wuglab.api.comparison import Comparison as Comparison
 from wuglab.api.curves import fit_curves as fit_curves
 from wuglab.api.demo import demo as demo
 from wuglab.api.estimators import LearnerClassifier as LearnerClassifier

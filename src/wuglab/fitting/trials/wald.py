@@ -22,6 +22,8 @@ def wald_ends(surface: TrialSurface, point: Floats) -> tuple[Floats, Floats]:
         noise[own, own] = surface.information(at, (slopes - others) / 2)[own, own]
         slopes = (slopes + others) / 2
     values, vectors = np.linalg.eigh(surface.information(at, slopes) - noise)
+    known = vectors * values.clip(0) @ vectors.T + surface.prior(point)[2]
+    values, vectors = np.linalg.eigh(known)
     inverse = vectors / np.maximum(values, _FLAT) @ vectors.T
     margins, people = ndtri(0.975) * np.sqrt(inverse.diagonal()), len(surface.people)
     if people > 1:

@@ -1,0 +1,30 @@
+"""`power` and `analyze`, against what they promise."""
+
+from dataclasses import replace
+
+import wuglab
+from calibration.cases import PLAIN, compare
+
+SOURCE = "prototype(prior_count=12, prior_scale=1, unlabeled_weight=1, lapse=0.05)"
+IN_A_CONDITION = 10
+
+
+def promised_power(studies: int, seed: int, workers: int | None) -> tuple[float, float]:
+    """With its false-alarm rate."""
+    report = wuglab.power(
+        "test-item-order",
+        SOURCE,
+        IN_A_CONDITION,
+        against="prototype(unlabeled=ignore)",
+        repeats=studies,
+        seed=seed,
+        workers=workers,
+        progress=False,
+    )
+    row = report.tables["power"].iloc[0]
+    return float(row["power"]), float(row["false_alarm"])
+
+
+def says_taught(seed: int) -> bool:
+    table = replace(PLAIN, people=2 * IN_A_CONDITION).table(seed)
+    return compare(table, intervals=False, seed=seed).unlabeled_taught
