@@ -79,12 +79,17 @@ def alcove(
     attention_rate: float,
     weight_rate: float,
     unlabeled_weight: float = 1,
+    as_met: bool = False,
 ) -> Array:
+    """With `as_met`, a unit is silent until its item comes."""
     p, weights = np.empty((len(x), categories)), np.zeros((categories, len(units)))
+    placed = np.full(len(units), not as_met)
     attention = np.full(x.shape[1], 1 / x.shape[1])
     for t in range(len(x)):
         gaps = np.abs(units - x[t])
-        hidden = np.exp(-specificity * gaps @ attention)
+        if as_met:
+            placed |= ~gaps.any(axis=1)
+        hidden = placed * np.exp(-specificity * gaps @ attention)
         output = weights @ hidden
         strength = np.exp(decisiveness * (output - output.max()))
         p[t] = strength / strength.sum()

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -107,22 +108,61 @@ def test_prior_knowledge_is_items_at_the_means(kind):
 def test_alcove_equals_its_twin(case, weight):
     x, labels, space = case
     model = Alcove(specificity=1.5, attention_rate=0.05, weight_rate=0.05, unlabeled_weight=weight)
-    x = np.vstack([x, x[0] + 1, x[0] + 2])  # not binary
-    labels, count = [*labels, None, None], len(space.categories)
-    expected = twins.alcove(x, numbers(labels), count, x, 1.5, 2, 0.05, 0.05, weight)
-    assert_allclose(model.run(x, labels, categories=space.categories), expected, atol=1e-9)
+    x = np.vstack([x, x[0] + 1, x[0] + 2, x[:5]])  # not binary, and with repeats
+    labels, count = [*labels, None, None, *labels[:5]], len(space.categories)
+    given = x, numbers(labels), count, np.unique(x, axis=0), 1.5, 2, 0.05, 0.05, weight
+    declared = model.run(x, labels, space=replace(space, items=x))
+    assert_allclose(declared, twins.alcove(*given), atol=1e-9)
+    found = model.run(x, labels, categories=space.categories)
+    assert_allclose(found, twins.alcove(*given, as_met=True), atol=1e-9)
 
 
-def test_alcoves_units_come_from_the_study_or_else_cover_the_space():
+@pytest.mark.parametrize("features", [1, 3, 6])
+def test_alcove_has_every_corner_of_binary_features(features):
+    rng, corners = np.random.default_rng(0), np.array([*itertools.product([0, 1], repeat=features)])
+    x, labels = rng.integers(2, size=(40, features)), rng.integers(3, size=40)
+    found = Alcove(specificity=3, weight_rate=0.05).run(x, labels)
+    assert_allclose(found, twins.alcove(x, labels, 3, corners, 3, 2, 0.2, 0.05), atol=1e-9)
+
+
+def test_alcoves_units_come_from_the_study_or_from_a_grid_if_asked():
     assert len(Alcove().unit_places(wuglab.load_study("test-item-order").space)) == 81
-    drawn = Alcove().unit_places(wuglab.load_study("prior-exposure").space)
-    assert_allclose(np.diff(drawn[:, 0]), np.ptp(drawn) / 255)
+    drawn = wuglab.load_study("prior-exposure").space
+    assert len(Alcove().unit_places(drawn)) == 0
+    grid = Alcove(units="grid").unit_places(drawn)
+    assert_allclose(np.diff(grid[:, 0]), np.ptp(grid) / 255)
     many = Space.of({f"x{n}": (0, 1) for n in range(20)}, "ab")
-    assert Alcove().unit_places(many).shape == (1024, 20)
+    assert Alcove(units="grid").unit_places(many).shape == (1024, 20)
 
 
-def test_alcoves_default_rate_is_stable_among_crowded_units():
+@pytest.mark.parametrize("spec", ["alcove", "alcove(unlabeled=learn)", "alcove(weight_rate=0.3)"])
+def test_alcove_knows_nothing_of_other_people_or_later_trials(spec):
     rng = np.random.default_rng(0)
+    table = pd.DataFrame({"participant": np.repeat([1, 2], 60), "x": rng.uniform(0, 1, 120)})
+    table.loc[:1, "x"] = 0, 1  # so that the range is the same throughout
+    table["label"] = np.where(table["x"] > 0.5, "b", "a")
+    table.loc[30:59, "label"] = None
+    alone = wuglab.predict(table[:30], spec)["p_a"]
+    assert np.ptp(alone) > 0.2
+    for rows in (60, 120):
+        assert_allclose(wuglab.predict(table[:rows], spec)["p_a"][:30], alone, atol=1e-12)
+
+
+def test_alcove_places_no_unit_for_a_trial_that_teaches_nothing():
+    x, labels, space = general_trials(0, 60, 2, 2)
+    shown = ~np.isnan(numbers(labels))
+    expected = Alcove().run(x[shown], numbers(labels)[shown], space=space)
+    for found in (
+        Alcove().run(x, labels, space=space),
+        Alcove(unlabeled_weight=0).run(x, labels, space=space),
+        Alcove(unlabeled="learn").run(x, labels, space=space, frozen=~shown),
+    ):
+        assert_allclose(found[shown], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", [0, 11, 12])
+def test_alcoves_default_rate_is_stable_among_crowded_units(seed):
+    rng = np.random.default_rng(seed)
     x = rng.normal(size=800)
     labels = (rng.random(800) < norm.cdf(x)).astype(float)
     assert np.abs(Alcove().run(x, labels)[400:, 1] - norm.cdf(x[400:])).mean() < 0.15

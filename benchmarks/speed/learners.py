@@ -60,10 +60,8 @@ def _of_size(size: str, x: Array, labels: Array, categories: int) -> Iterator[Co
     yield contest(wuglab.GCM(**similar, noise=0), partial(twins.gcm, *given, 2, equal))
     yield contest(wuglab.MPM(**similar), partial(twins.mpm, *given, 2, equal))
     alcove = wuglab.Alcove(specificity=2, weight_rate=0.002, unlabeled="learn")
-    ranges = {f"x{n}": (column.min(), column.max()) for n, column in enumerate(x.T)}
-    space = wuglab.Space.of(ranges, range(categories))
-    units = np.unique(x, axis=0) if len(x) <= 1024 else alcove.unit_places(space)
-    yield contest(alcove, partial(twins.alcove, *given, units, 2, 2, 0.2, 0.002))
+    units = np.unique(x, axis=0)
+    yield contest(alcove, partial(twins.alcove, *given, units, 2, 2, 0.2, 0.002, as_met=True))
     scaled, usual = (
         (x - x.min(axis=0)) / np.ptp(x, axis=0),
         (9.01245, 1.252233, 16.924073, 0.092327),
@@ -72,8 +70,10 @@ def _of_size(size: str, x: Array, labels: Array, categories: int) -> Iterator[Co
 
     slopes = np.linspace(-1, 1, (categories - 1) * features).reshape(-1, features)
 
+    middle = (x.min(axis=0) + x.max(axis=0)) / 2
+
     def scores() -> Array:
-        return np.column_stack([np.zeros(len(x)), (x - space.middle) @ slopes.T])
+        return np.column_stack([np.zeros(len(x)), (x - middle) @ slopes.T])
 
     yield contest(wuglab.Static(slopes=slopes), lambda: softmax(scores(), axis=1))
     yield contest(

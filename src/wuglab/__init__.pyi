@@ -57,8 +57,8 @@ from wuglab.learners.online.alcove import Alcove as Alcove
 from wuglab.learners.online.boundary import Boundary as Boundary
 from wuglab.learners.online.exemplar import Exemplar as Exemplar
 from wuglab.learners.online.gcm import GCM as GCM
-from wuglab.learners.online.gcm import MPM as MPM
 from wuglab.learners.online.mixture import Mixture as Mixture
+from wuglab.learners.online.mpm import MPM as MPM
 from wuglab.learners.online.proportion import Proportion as Proportion
 from wuglab.learners.online.prototype import Prototype as Prototype
 from wuglab.learners.online.rational import Rational as Rational

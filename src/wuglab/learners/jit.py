@@ -17,23 +17,25 @@ from wuglab.learners.quick_loading import load_quickly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {
+OPTIONS = {
     # Reordering sums lets loops vectorise. The other fast-math flags would break NaN and infinity.
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
     # Kernels never allocate, so they can do without reference counts in their inner loops.
     "_nrt": False,
+    # A wrapper for calls from C would be a second copy to compile.
+    "no_cfunc_wrapper": True,
 }
 
 
 def inlined(function: Function) -> Function:
     """A helper that is compiled into each kernel that calls it."""
-    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
 
 
 def template(function: Function) -> Function:
     """A helper that takes other helpers as arguments, which is cacheable only if expanded early."""
-    return cast(Function, njit(inline="always", **_OPTIONS)(function))
+    return cast(Function, njit(inline="always", **OPTIONS)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -43,12 +45,12 @@ def kernel(function: Function) -> Function:
     function.__qualname__ += f"_{_source_fingerprint():08x}"
     try:
         compiled, how_often = (
-            njit(cache=True, nogil=True, **_OPTIONS)(function),
+            njit(cache=True, nogil=True, **OPTIONS)(function),
             "This happens once",
         )
         load_quickly(compiled)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
-        compiled = njit(nogil=True, **_OPTIONS)(function)
+        compiled = njit(nogil=True, **OPTIONS)(function)
         how_often = "Set NUMBA_CACHE_DIR to a writable folder, and it will happen only once"
     subject = function.__module__.rpartition(".")[2].replace("_", " ")
     _NOTICES[compiled] = (

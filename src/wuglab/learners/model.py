@@ -11,15 +11,30 @@ from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.data.trial_records import previous_responses
 from wuglab.errors import InputError, users_code
-from wuglab.learners.base import Parameterised
+from wuglab.learners.base import RESPONSE_PARAMETERS, Parameterised
 from wuglab.learners.inputs import label_codes, one_sequence, response_codes
+from wuglab.learners.layout import SideBySide
 from wuglab.learners.parameters import as_tuples, parameter
-from wuglab.learners.response import SMALLEST_PROBABILITY, ResponseRule
+from wuglab.learners.response import ResponseRule
+from wuglab.learners.sweep import Responses, likelihoods_of_run
 
 UNWANTED = np.empty(0)
 
 # At least one parameter, each in the data's units and with the shape (values, *its own shape).
 Values = Mapping[str, Floats]
+
+
+def count_of(values: Values) -> int:
+    return len(next(iter(values.values())))
+
+
+def varies(values: Values) -> bool:
+    """Whether any of the learner's own parameters differs between the values."""
+    return any(
+        (own[1:] != own[:1]).any()
+        for name, own in values.items()
+        if name not in RESPONSE_PARAMETERS
+    )
 
 
 class Model(Parameterised):
@@ -200,13 +215,19 @@ class Model(Parameterised):
         `values` can vary the response rule too. With `by_trial` there is a row for each trial,
         which is 0 where there is no response.
         """
-        scored, logs = np.flatnonzero(responses >= 0), []
-        for model in self.each_of(values):
-            rule, own = model.response_rule(sequences.space), np.zeros(len(responses))
-            chances = rule.apply(model.beliefs(sequences, seeds), previous)
-            own[scored] = np.log(chances[scored, responses[scored]] + SMALLEST_PROBABILITY)
-            logs.append(own if by_trial else np.add.reduceat(own, sequences.starts[:-1]))
-        return np.stack(logs, -1)
+        scored, count = Responses(responses, previous, by_trial), count_of(values)
+        if not varies(values):
+            model = next(self.each_of({name: own[:1] for name, own in values.items()}))
+            layout = SideBySide(self, sequences.space, 0, values)
+            return likelihoods_of_run(layout, model.beliefs(sequences, seeds), sequences, scored)
+        learners = [own for name, own in values.items() if name not in RESPONSE_PARAMETERS]
+        table = np.hstack([own.reshape(count, -1) for own in learners])
+        runs = np.unique(table, axis=0, return_inverse=True)[1].ravel()
+        logs = np.empty((len(responses) if by_trial else len(seeds), count))
+        for own in np.split(runs.argsort(kind="stable"), np.bincount(runs).cumsum()[:-1]):
+            shared = {name: array[own] for name, array in values.items()}
+            logs[:, own] = Model.many_likelihoods(self, shared, sequences, seeds, *scored)
+        return logs
 
     def attention_slopes(self, sequences: Sequences) -> Floats | None:
         """(trials, categories, features): the derivative of each log belief with respect to the

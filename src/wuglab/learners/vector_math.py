@@ -1,6 +1,7 @@
 """Elementary functions as plain arithmetic: a call into libm stops a loop from vectorising.
 
-Base 2 makes the range reduction exact. Both functions are good to about 1e-15.
+Base 2 makes the range reduction exact. Both functions are good to about 1e-15, and take a float or
+lanes.
 """
 
 import math
@@ -11,7 +12,8 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 
-from wuglab.learners.jit import inlined
+from wuglab.learners.jit import inlined, template
+from wuglab.learners.lanes import Number, rint, split, two_to, where
 
 LOG2_E = math.log2(math.e)
 LN_2 = math.log(2)
@@ -19,11 +21,9 @@ LN_2 = math.log(2)
 # Taylor's series to the 12th power, economised on [-0.5, 0.5] to the 10th.
 _TAYLOR = Polynomial([LN_2**power / math.factorial(power) for power in range(13)])
 _ECONOMISED = _TAYLOR.convert([-0.5, 0.5], Chebyshev).cutdeg(10).convert(kind=Polynomial)
-_EXP = (1.0, *_ECONOMISED.coef[1:].tolist())
-_ATANH = tuple(2 * LOG2_E / power for power in range(1, 20, 2))
-_SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_MANTISSA_BITS = 52
-_EXPONENT_BIAS = 1023
+_E0, _E1, _E2, _E3, _E4, _E5, _E6, _E7, _E8, _E9, _E10 = 1.0, *_ECONOMISED.coef[1:].tolist()
+# The series of the inverse hyperbolic tangent.
+_L1, _L3, _L5, _L7, _L9, _L11, _L13, _L15, _L17, _L19 = (2 * LOG2_E / n for n in range(1, 20, 2))
 
 
 def _reinterpret(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -41,39 +41,40 @@ def from_bits(_context: Any, _bits: Any) -> Any:
     return types.float64(types.int64), _reinterpret
 
 
-@inlined
-def exp2(exponent: float) -> float:
-    """2 ** exponent, for an exponent up to 1000. Below -1000 it is 0."""
-    whole = np.rint(exponent if exponent > -1001.0 else -1001.0)
+@template
+def shifted_exp2(exponent: Number, shift: float) -> Number:
+    """2 ** (exponent + shift), without rounding the sum. The shift is a whole number."""
+    whole = rint(where(exponent > -1001.0 - shift, exponent, -1001.0 - shift))
     r = exponent - whole
     r2 = r * r
-    even = _EXP[0] + r2 * (
-        _EXP[2] + r2 * (_EXP[4] + r2 * (_EXP[6] + r2 * (_EXP[8] + r2 * _EXP[10])))
-    )
-    odd = _EXP[1] + r2 * (_EXP[3] + r2 * (_EXP[5] + r2 * (_EXP[7] + r2 * _EXP[9])))
-    # Adding 2**52 leaves the biased exponent in the low bits, with no conversion to an integer.
-    scale: float = from_bits(to_bits(whole + (2.0**52 + _EXPONENT_BIAS)) << _MANTISSA_BITS)
-    return (even + r * odd) * scale if exponent >= -1000.0 else 0.0
+    even = _E0 + r2 * (_E2 + r2 * (_E4 + r2 * (_E6 + r2 * (_E8 + r2 * _E10))))
+    odd = _E1 + r2 * (_E3 + r2 * (_E5 + r2 * (_E7 + r2 * _E9)))
+    return where(exponent > -1001.0 - shift, (even + r * odd) * two_to(whole + shift), 0.0)
 
 
 @inlined
-def log2(value: float) -> float:
+def exp2(exponent: Number) -> Number:
+    """2 ** exponent, for an exponent up to 1000. From -1001 down it is 0."""
+    return shifted_exp2(exponent, 0.0)
+
+
+@inlined
+def log2(value: Number) -> Number:
     """For positive, normal values. Zero gives -1023."""
-    bits = to_bits(value)
-    exponent = (bits - _SQRT_HALF_BITS) >> _MANTISSA_BITS
-    mantissa = from_bits(bits - (exponent << _MANTISSA_BITS))
+    mantissa, exponent = split(value)
     s = (mantissa - 1.0) / (mantissa + 1.0)
     s2 = s * s
     s4 = s2 * s2
-    even = _ATANH[0] + s4 * (_ATANH[2] + s4 * (_ATANH[4] + s4 * (_ATANH[6] + s4 * _ATANH[8])))
-    odd = _ATANH[1] + s4 * (_ATANH[3] + s4 * (_ATANH[5] + s4 * (_ATANH[7] + s4 * _ATANH[9])))
-    return float(np.int32(exponent)) + s * (even + s2 * odd)
+    even = _L1 + s4 * (_L5 + s4 * (_L9 + s4 * (_L13 + s4 * _L17)))
+    odd = _L3 + s4 * (_L7 + s4 * (_L11 + s4 * (_L15 + s4 * _L19)))
+    return exponent + s * (even + s2 * odd)
 
 
 @inlined
-def power(base: float, exponent: float) -> float:
+def power(base: Number, exponent: Number) -> Number:
     """For a base that is not negative and an exponent above 0. It stops at 2 ** 1000."""
-    return exp2(min(exponent * log2(base), 1000.0)) if base > 0 else 0.0
+    level = exponent * log2(base)
+    return where(base > 0.0, exp2(where(level < 1000.0, level, 1000.0)), 0.0)
 
 
 @inlined

@@ -5,105 +5,209 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wuglab import limits
-from wuglab.data.arrays import Floats
-from wuglab.data.space import Space, distinct_items
+from wuglab.data.arrays import Floats, Integers
+from wuglab.data.sequences import Sequences
+from wuglab.data.space import Space
 from wuglab.learners.blocks import BLOCK
 from wuglab.learners.jit import inlined, kernel
-from wuglab.learners.online.compiled import drive, never_full, require_ordered_features, softmax2
+from wuglab.learners.lanes import Number, Numbers, anywhere, where
+from wuglab.learners.layout import Layout
+from wuglab.learners.online.compiled import (
+    drive,
+    require_ordered_features,
+    softmax2,
+    whole_blocks,
+    widened,
+)
+from wuglab.learners.online.hidden_units import fixed_units
 from wuglab.learners.online.self_training import Supervised, share
+from wuglab.learners.online.side_by_side import Needs, least_label
 from wuglab.learners.parameters import parameter
+from wuglab.learners.repeats import place_of, repeats
+from wuglab.learners.sweep import sweep
 from wuglab.learners.vector_math import LOG2_E, exp2
 
-_GRID_UNITS = 256
 _USUAL_RATE = 0.1
 _STABLE_GAIN = 0.3  # of an error, corrected by one trial
 _LARGEST = 1e6  # a rate that is too high makes errors grow without end
 
 
 class Memory(NamedTuple):
-    """Units are padded to whole blocks with copies whose `present` is 0."""
+    """A place beyond the units has 0 for `present` and `activation`."""
 
-    unlabeled_weight: float
+    unlabeled_weight: Number
     hard: bool
-    decisiveness: float
-    attention_rate: float
-    weight_rate: float
-    specificity: Floats  # (features)
-    units: Floats  # (features, units)
-    present: Floats  # (units)
-    attention: Floats  # (features)
-    weights: Floats  # (categories, units)
-    activation: Floats  # (units)
-    blame: Floats  # (units): the error passed back to each
-    output: Floats  # (categories)
+    decisiveness: Number
+    attention_rate: Number
+    weight_rate: Number
+    steadies: bool  # whether the rate is lowered on a trial that makes many units active
+    grows: bool  # whether units are placed as items are met
+    corners: bool  # whether the units are the corners of a box, with the last feature fastest
+    block: int
+    specificity: Numbers  # (features)
+    middle: Floats  # (features)
+    point: Floats  # (features): where an item's unit goes
+    count: Integers  # (1): of units
+    units: Floats  # (features, room)
+    keys: Integers  # (room)
+    present: Numbers  # (room)
+    attention: Numbers  # (features)
+    weights: Numbers  # (categories, room)
+    activation: Numbers  # (room)
+    blame: Numbers  # (room): the error passed back to each unit, times its activation
+    output: Numbers  # (categories)
 
 
 @inlined
 def _reset(memory: Memory, _seed: int) -> None:
     for feature in range(len(memory.attention)):
         memory.attention[feature] = 1 / len(memory.attention)
-    for category in range(len(memory.weights)):
-        for unit in range(len(memory.present)):
+    for unit in range(memory.count[0]):
+        memory.present[unit], memory.activation[unit] = not memory.grows, 0.0
+        for category in range(len(memory.weights)):
             memory.weights[category, unit] = 0.0
+    if memory.grows:
+        memory.count[0] = 0
 
 
 @inlined
-def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
-    """Equations 1 to 3."""
-    units, activation, weights = memory.units, memory.activation, memory.weights
-    for feature, value in enumerate(item):
+def _is_full(memory: Memory) -> bool:
+    return memory.count[0] + BLOCK > len(memory.present)
+
+
+@inlined
+def _activate(memory: Memory, item: Floats, scanned: int) -> None:
+    """Equation 1."""
+    activation = memory.activation
+    for feature in range(len(item)):
+        value = item[feature]
         steepness = LOG2_E * memory.specificity[feature] * memory.attention[feature]
-        value, steepness = (value, steepness) if value == value else (0.0, 0.0)
-        for unit in range(len(activation)):
+        value, steepness = (value, steepness) if value == value else (0.0, 0.0 * steepness)
+        for unit in range(scanned):
             before = activation[unit] if feature else 0.0
-            activation[unit] = before - steepness * abs(units[feature, unit] - value)
-    first = second = 0.0
-    for unit in range(len(activation)):
-        active = exp2(activation[unit]) * memory.present[unit]
-        activation[unit] = active
-        first += active * weights[0, unit]
-        second += active * weights[1, unit]
-    memory.output[0], memory.output[1] = first, second
-    for category in range(2, len(belief)):
-        output = 0.0
-        for unit in range(len(activation)):
-            output += activation[unit] * weights[category, unit]
-        memory.output[category] = output
-    for category in range(len(belief)):
-        belief[category] = LOG2_E * memory.decisiveness * memory.output[category]
+            activation[unit] = before - steepness * abs(memory.units[feature, unit] - value)
+    for unit in range(scanned):
+        activation[unit] = exp2(activation[unit]) * memory.present[unit]
+
+
+@inlined
+def _activate_corners(memory: Memory, item: Floats) -> None:
+    """Equation 1 as a product over features, with an exponential a feature and not a unit."""
+    activation, filled = memory.activation, np.uint64(1)
+    activation[0] = 1.0
+    for feature in range(len(item) - 1, -1, -1):
+        low, high = memory.units[feature, 0], memory.units[feature, memory.count[0] - 1]
+        value, steepness = item[feature], -LOG2_E * memory.specificity[feature]
+        steepness *= memory.attention[feature]
+        below, above = (abs(value - low), abs(value - high)) if value == value else (0.0, 0.0)
+        least, most = min(below, above), max(below, above)
+        near, far = exp2(steepness * least) if least else 1.0, exp2(steepness * most)
+        added = filled if high > low else np.uint64(0)
+        near_at = added * np.uint64(above < below)
+        for unit in range(filled):
+            before = activation[unit]
+            activation[unit + added - near_at] = before * far
+            activation[unit + near_at] = before * near
+        filled += added
+
+
+@inlined
+def _predict(memory: Memory, item: Floats, belief: Numbers, _meeting: Any = None) -> float:
+    """Equations 2 and 3, two categories at a time."""
+    scanned = whole_blocks(memory.count[0], memory.block)
+    if memory.corners:
+        _activate_corners(memory, item)
+    else:
+        _activate(memory, item, scanned)
+    for pair in range((len(belief) + 1) >> 1):
+        first = 2 * pair
+        second = first + 1 if first + 1 < len(belief) else first
+        one = other = 0.0
+        for unit in range(scanned):
+            one += memory.activation[unit] * memory.weights[first, unit]
+            other += memory.activation[unit] * memory.weights[second, unit]
+        memory.output[first], memory.output[second] = one, other
+        belief[first] = LOG2_E * memory.decisiveness * one
+        belief[second] = LOG2_E * memory.decisiveness * other
     softmax2(belief)
     return math.nan
 
 
 @inlined
-def _learn(memory: Memory, item: Floats, label: int, belief: Floats) -> None:
+def _place_unit(memory: Memory, item: Floats, teaches: Any) -> None:
+    """A new unit has no links yet, so it would not have changed this trial's prediction."""
+    for feature in range(len(item)):
+        value = item[feature]
+        memory.point[feature] = value if value == value else memory.middle[feature]
+    unit = place_of(memory.point, memory.units, memory.keys, memory.count[0])
+    if unit == memory.count[0]:
+        memory.count[0] += 1
+        memory.present[unit] = 0.0
+        for category in range(len(memory.weights)):
+            memory.weights[category, unit] = 0.0
+    memory.activation[unit] = memory.present[unit] = where(teaches, 1.0, memory.present[unit])
+
+
+@inlined
+def _learn(memory: Memory, item: Floats, label: int, belief: Numbers) -> None:
     """Equations 4 to 6. Without a label, the error is the one expected under its own belief."""
     activation, blame, weights = memory.activation, memory.blame, memory.weights
-    whole = 1.0 if label >= 0 else memory.unlabeled_weight
-    for category in range(len(belief)):
-        output = memory.output[category]
-        own = share(category, label, belief, memory.unlabeled_weight, memory.hard)
-        error = own * max(1 - output, 0.0) - (whole - own) * max(1 + output, 0.0)
-        error = min(max(error, -_LARGEST), _LARGEST)
-        step = memory.weight_rate * error
-        for unit in range(len(activation)):
-            blame[unit] = error * weights[category, unit] + (blame[unit] if category else 0.0)
-            weights[category, unit] += step * activation[unit]
-    if memory.attention_rate == 0:
+    whole, rate = 1.0 if label >= 0 else memory.unlabeled_weight, memory.weight_rate
+    if not anywhere(whole > 0.0):
         return
-    for feature, value in enumerate(item):
+    if memory.grows:
+        _place_unit(memory, item, whole > 0.0)
+    scanned = whole_blocks(memory.count[0], memory.block)
+    if memory.steadies:
+        crowding = 0.0
+        for unit in range(scanned):
+            crowding += activation[unit] * activation[unit]
+        rate = rate / where(crowding > 1.0, crowding, 1.0)
+    for pair in range((len(belief) + 1) >> 1):
+        first = 2 * pair
+        second = first + 1 if first + 1 < len(belief) else first
+        one = _error(memory, first, label, belief, whole)
+        other = _error(memory, second, label, belief, whole) if second > first else 0.0
+        step, other_step = rate * one, rate * other
+        for unit in range(scanned):
+            active, link, other_link = activation[unit], weights[first, unit], weights[second, unit]
+            before = blame[unit] if pair else 0.0
+            blame[unit] = before + active * (one * link + other * other_link)
+            weights[second, unit] = other_link + other_step * active
+            weights[first, unit] = link + step * active
+    if not anywhere(memory.attention_rate > 0.0):
+        return
+    for feature in range(len(item)):
+        value = item[feature]
         if value == value:
             slope = 0.0
-            for unit in range(len(activation)):
-                slope += blame[unit] * activation[unit] * abs(memory.units[feature, unit] - value)
+            for unit in range(scanned):
+                slope += blame[unit] * abs(memory.units[feature, unit] - value)
             step = memory.attention_rate * memory.specificity[feature] * slope
-            memory.attention[feature] = min(max(memory.attention[feature] - step, 0.0), _LARGEST)
+            memory.attention[feature] = _within(memory.attention[feature] - step, 0.0)
+
+
+@inlined
+def _error(memory: Memory, category: int, label: int, belief: Numbers, whole: Number) -> Number:
+    own = share(category, label, belief, memory.unlabeled_weight, memory.hard)
+    short, over = 1.0 - memory.output[category], 1.0 + memory.output[category]
+    error = own * where(short < 0.0, 0.0, short) - (whole - own) * where(over < 0.0, 0.0, over)
+    return _within(error, -_LARGEST)
+
+
+@inlined
+def _within(value: Number, least: float) -> Number:
+    return where(value < least, least, where(value > _LARGEST, _LARGEST, value))
 
 
 @kernel
 def _advance(memory: Memory, batch: Any) -> int:
-    return drive(_reset, never_full, _predict, _learn, memory, batch)
+    return drive(_reset, _is_full, _predict, _learn, memory, batch)
+
+
+@kernel
+def _sweep(plan: Memory, scoring: Any, job: Any) -> None:
+    sweep(_reset, _predict, _learn, plan, scoring, job)
 
 
 class Alcove(Supervised):
@@ -117,6 +221,7 @@ class Alcove(Supervised):
 
     name = "alcove"
     advance = _advance
+    sweep = _sweep
     reads_category_means = False
     takes_missing_values = True
 
@@ -138,7 +243,7 @@ class Alcove(Supervised):
     )
     units: str = parameter(
         "items",
-        "a unit at each item of the space, if it lists them, or on an even grid",
+        "a unit at each item, or on an even grid",
         choices=("items", "grid"),
     )
 
@@ -148,55 +253,61 @@ class Alcove(Supervised):
     def check_space(self, space: Space) -> None:
         require_ordered_features(self, space)
 
-    def allocate(self, space: Space, trials: int) -> Memory:
-        units, specificity = self.unit_places(space), self.array("specificity", space)
-        rate = self.weight_rate
-        if rate is None:
-            gaps = np.abs(units - np.sort(units, axis=0)[(len(units) - 1) // 2])
-            crowding = np.exp(gaps @ specificity * (-2 / len(specificity))).sum()
-            rate = _STABLE_GAIN / max(float(crowding), _STABLE_GAIN / _USUAL_RATE)
-        room = -(-len(units) // BLOCK) * BLOCK
+    def unit_places(self, space: Space) -> Floats:
+        """The hidden units before the first trial, (units, features)."""
+        return fixed_units(self.own_space(space), self.units == "grid").places
+
+    def needs(self, sequences: Sequences) -> Needs:
+        scanned = items = len(self.unit_places(sequences.space))
+        if not items:
+            found = repeats(sequences, least_label(self))
+            items, scanned = found.most_taught, found.comparisons // max(len(sequences.items), 1)
+        # One run alone vectorises over its units, which pays once they are many.
+        return Needs(items, fewest=self.width * scanned / (scanned + 60))
+
+    def lay_out(self, layout: Layout) -> Memory:
+        space, specificity = layout.space, layout.values("specificity")
+        places, corners = fixed_units(space, self.units == "grid")
+        count, features = places.shape
+        room, categories = layout.room(count or layout.items), len(space.categories)
+        rate_given = layout.has("weight_rate")
+        rate = layout.values("weight_rate") if rate_given else _stable_rate(places, specificity)
         return Memory(
-            self.unlabeled_weight,
+            layout.parameter("unlabeled_weight"),
             self.self_label == "hard",
-            self.decisiveness,
-            self.attention_rate,
-            rate,
-            specificity,
-            units.T.take(np.arange(room), axis=1, mode="clip"),
-            (np.arange(room) < len(units)).astype(np.float64),
-            np.empty(len(specificity)),
-            np.empty((len(space.categories), room)),
-            np.empty(room),
-            np.empty(room),
-            np.empty(len(space.categories)),
+            layout.parameter("decisiveness"),
+            layout.parameter("attention_rate"),
+            layout.setting(rate),
+            not (rate_given or count),
+            not count,
+            corners and count > 2 * layout.block,  # fewer take one pass of the vector unit
+            layout.block,
+            layout.setting(specificity),
+            space.middle,
+            np.empty(features),
+            np.array([count]),
+            widened(places.T, room),
+            np.empty(room, np.int64),
+            layout.array(room),
+            layout.array(features),
+            layout.array(categories, room),
+            layout.array(room),
+            layout.array(room),
+            layout.array(categories),
         )
 
-    def unit_places(self, space: Space) -> Floats:
-        """The hidden units, (units, features). Two-valued features get every corner."""
-        low, high = np.array([feature[1:3] for feature in space.features]).T
-        listed = None if self.units == "grid" else space.items
-        items = None if listed is None else distinct_items(listed)
-        if items is None or not len(items):
-            return _grid(space, low, high)
-        few_corners = 2 ** int((high > low).sum()) <= limits.LISTED_ITEMS
-        if few_corners and ((items == low) | (items == high)).all():
-            return _product(low, high, [2] * len(low))
-        return items
+    def enlarge(self, memory: Memory) -> Memory:
+        names, room = (
+            ("units", "keys", "present", "weights", "activation", "blame"),
+            len(memory.keys),
+        )
+        return memory._replace(**{name: widened(getattr(memory, name), 2 * room) for name in names})
 
 
-def _grid(space: Space, low: Floats, high: Floats) -> Floats:
-    """Kruschke's covering map. With too many features for a grid, it is a fixed random sample."""
-    continuous = np.array([not feature.levels for feature in space.features])
-    if 2 ** len(low) > limits.LISTED_ITEMS:
-        shares = np.random.default_rng(0).random((limits.LISTED_ITEMS, len(low)))
-        return low + (high - low) * np.where(continuous, shares, shares.round())
-    room = _GRID_UNITS / 2 ** (~continuous).sum()
-    steps = max(2, int(room ** (1 / max(continuous.sum(), 1)) + 1e-9))
-    return _product(low, high, np.where(continuous, steps, 2).tolist())
-
-
-def _product(low: Floats, high: Floats, steps: list[int]) -> Floats:
-    counts = np.where(high > low, steps, 1)
-    places = np.indices(counts.tolist()).reshape(len(low), -1).T
-    return low + (high - low) * places / np.maximum(counts - 1, 1)
+def _stable_rate(units: Floats, specificity: Floats) -> Floats:
+    """For the crowding round the median unit."""
+    if not len(units):
+        return np.array([_USUAL_RATE])
+    gaps = np.abs(units - np.sort(units, axis=0)[(len(units) - 1) // 2])
+    crowding = np.exp(specificity @ gaps.T * (-2 / units.shape[1])).sum(axis=1)
+    return np.minimum(_STABLE_GAIN / crowding.clip(1), _USUAL_RATE)

@@ -8,10 +8,14 @@ import numpy as np
 from wuglab.data.arrays import Floats, Integers
 from wuglab.data.space import Space
 from wuglab.errors import InputError, listed, suggestion
+from wuglab.learners import lane_functions  # noqa: F401 (erfc for lanes)
 from wuglab.learners.jit import inlined, kernel
+from wuglab.learners.lanes import Number, Numbers, where
+from wuglab.learners.layout import Layout
 from wuglab.learners.online.compiled import drive, never_full
-from wuglab.learners.online.static import Unchanging, linear_scores, no_learning, no_reset
+from wuglab.learners.online.static import Unchanging, linear_scores
 from wuglab.learners.parameters import parameter
+from wuglab.learners.sweep import no_learning, no_reset, sweep
 from wuglab.learners.vector_math import LOG2_E, exp2
 
 _FORMS = ("linear", "one_dimensional", "conjunctive", "guessing")
@@ -32,52 +36,54 @@ class Memory(NamedTuple):
     inside: int
     middle: Floats  # (features)
     used: Integers  # the features that a rule looks at
-    slopes: Floats  # (categories - 1, features) if linear, or else (1, used)
-    offsets: Floats  # (categories - 1) if linear, or else the criteria
-    scores: Floats  # (categories)
-    below: Floats  # (categories)
+    slopes: Numbers  # (categories - 1, features) if linear, or else (1, used)
+    offsets: Numbers  # (categories - 1) if linear, or else the criteria
+    scores: Numbers  # (categories)
+    below: Numbers  # (categories)
 
 
 @inlined
-def _normal_below(z: float) -> float:
-    return math.erfc(-z / _ROOT_2) / 2
+def _normal_below(z: Number) -> Number:
+    return 0.5 * math.erfc(z * (-1 / _ROOT_2))
 
 
 @inlined
-def _highest_with_noise(scores: Floats, below: Floats, belief: Floats) -> None:
+def _highest_with_noise(scores: Numbers, below: Numbers, belief: Numbers) -> None:
     """Each score has independent noise, of which any difference has variance 1."""
     if len(scores) == 2:
         unlikely = _normal_below(-abs(scores[1]))
-        belief[0], belief[1] = (
-            (unlikely, 1 - unlikely) if scores[1] > 0 else (1 - unlikely, unlikely)
-        )
+        belief[0] = where(scores[1] > 0.0, unlikely, 1.0 - unlikely)
+        belief[1] = where(scores[1] > 0.0, 1.0 - unlikely, unlikely)
         return
     best = total = 0.0
-    for category, score in enumerate(scores):
-        best, belief[category] = max(best, score), 0.0
+    for category in range(len(scores)):
+        best, belief[category] = max(best, scores[category]), 0.0
     for level in _LEVELS:
         all_below = 1.0
-        for category, score in enumerate(scores):
-            below[category] = _normal_below(level + _ROOT_2 * (best - score))
+        for category in range(len(scores)):
+            below[category] = _normal_below(level + _ROOT_2 * (best - scores[category]))
             all_below *= below[category]
-        for category, score in enumerate(scores):
-            density = exp2(-LOG2_E / 2 * (level + _ROOT_2 * (best - score)) ** 2)
-            belief[category] += density * all_below / below[category]
-    for chance in belief:
-        total += chance
+        for category in range(len(scores)):
+            z = level + _ROOT_2 * (best - scores[category])
+            belief[category] += exp2(-LOG2_E / 2 * z * z) * all_below / below[category]
+    for category in range(len(scores)):
+        total += belief[category]
     for category in range(len(scores)):
         belief[category] /= total
 
 
 @inlined
-def _between_criteria(memory: Memory, value: float, belief: Floats) -> None:
+def _between_criteria(memory: Memory, value: float, belief: Numbers) -> None:
     """The criteria are in the order in which the slope crosses them."""
     slope, last = memory.slopes[0, 0], len(belief) - 1
+    start, before = -math.inf, 0.0
     for category in range(len(belief)):
-        start = slope * (memory.offsets[category - 1] - value) if category else -np.inf
-        end = slope * (memory.offsets[category] - value) if category < last else np.inf
-        start, end = (-end, -start) if start > 0 else (start, end)  # small tails keep their digits
-        belief[category] = _normal_below(end) - _normal_below(start)
+        # Each tail is the smaller one, so that it keeps its digits.
+        end = slope * (memory.offsets[category] - value) if category < last else math.inf
+        tail = _normal_below(-abs(end)) if category < last else 0.0
+        inner = where(end > 0.0, 1.0 - tail, tail) - before
+        belief[category] = max(where(start > 0.0, before - tail, inner), 0.0)
+        start, before = end, tail
 
 
 @inlined
@@ -87,7 +93,7 @@ def _value(memory: Memory, item: Floats, place: int) -> float:
 
 
 @inlined
-def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
+def _predict(memory: Memory, item: Floats, belief: Numbers, _meeting: Any = None) -> float:
     if memory.form == _LINEAR:
         linear_scores(memory, item, memory.scores, 1.0)
         _highest_with_noise(memory.scores, memory.below, belief)
@@ -99,7 +105,7 @@ def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
             beyond = _value(memory, item, place) - memory.offsets[place]
             inside *= _normal_below(memory.slopes[0, place] * beyond)
         for category in range(len(belief)):
-            others = (1 - inside) / (len(belief) - 1)
+            others = (1.0 - inside) / (len(belief) - 1)
             belief[category] = inside if category == memory.inside else others
     return math.nan
 
@@ -107,6 +113,11 @@ def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
 @kernel
 def _advance(memory: Memory, batch: Any) -> int:
     return drive(no_reset, never_full, _predict, no_learning, memory, batch)
+
+
+@kernel
+def _sweep(plan: Memory, scoring: Any, job: Any) -> None:
+    sweep(no_reset, _predict, no_learning, plan, scoring, job)
 
 
 class Boundary(Unchanging):
@@ -122,6 +133,7 @@ class Boundary(Unchanging):
     name = "boundary"
     published_for_one_person = True
     advance = _advance
+    sweep = _sweep
 
     form: str = parameter("linear", "the bound's shape", choices=_FORMS)
     features: Any = parameter((), "the features that it looks at; by default all")
@@ -175,21 +187,31 @@ class Boundary(Unchanging):
                 "Give a model for each."
             )
 
-    def allocate(self, space: Space, trials: int) -> Memory:
+    def lay_out(self, layout: Layout) -> Memory:
+        space = layout.space
         names = [] if self.form == "guessing" else self.parameters["slopes"].within(space).names
         used = np.array([space.names.index(name) for name in names], np.int64)
-        slopes = np.atleast_2d(self.array("slopes", space))
+        slopes = layout.values("slopes")
         if self.form == "linear":
-            offsets, given = self.array("offsets", space), slopes
-            slopes = np.zeros((len(offsets), len(space.features)))
-            slopes[:, used] = given
+            offsets, given = layout.values("offsets"), slopes
+            slopes = np.zeros((*given.shape[:2], len(space.features)))
+            slopes[..., used] = given
         else:
-            offsets = self.array("criteria", space).ravel()
+            criteria = layout.values("criteria")
+            slopes, offsets = slopes[:, None], criteria.reshape(len(criteria), -1)
         if self.form == "one_dimensional":
-            offsets = np.sort(offsets)[:: -1 if slopes[0, 0] < 0 else 1].copy()
-        scores, below = np.empty((2, len(space.categories)))
-        form, inside = _FORMS.index(self.form), self._inside(space)
-        return Memory(form, inside, space.middle, used, slopes, offsets, scores, below)
+            rising = np.sort(offsets, axis=1)
+            offsets = np.where(slopes[:, 0, :1] < 0, rising[:, ::-1], rising)
+        return Memory(
+            _FORMS.index(self.form),
+            self._inside(space),
+            space.middle,
+            used,
+            layout.setting(slopes),
+            layout.setting(offsets),
+            layout.array(len(space.categories)),
+            layout.array(len(space.categories)),
+        )
 
     def _inside(self, space: Space) -> int:
         if self.inside == "":

@@ -1,11 +1,12 @@
 """The semi-supervised exemplar model: Gibson 2015, Algorithm 1 and section 4.2."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from wuglab.data.space import Space
+from wuglab.data.arrays import Floats
+from wuglab.learners.layout import Layout
+from wuglab.learners.online.distance import Distance
 from wuglab.learners.online.prior import PseudoItems
 from wuglab.learners.online.summed_similarity import Memory, SummedSimilarity
 from wuglab.learners.parameters import parameter
@@ -31,16 +32,15 @@ class Exemplar(SummedSimilarity, PseudoItems):
     def unused(self) -> dict[str, str]:
         return super().unused() | self.without_knowledge("prior_count", "prior_scale")
 
-    def allocate(self, space: Space, trials: int) -> Memory:
-        bandwidth = self.array("bandwidth", space)
-        memory = self.empty_memory(space, trials, math.sqrt(LOG2_E / 2) / bandwidth)
-        if self.category_means is None:
-            return memory
-        # The kernel averaged over a Gaussian cloud of pseudo-items is a wider, lower kernel.
-        width = np.hypot(bandwidth, self.array("prior_scale", space))
-        return memory._replace(
-            prior_count=self.prior_count,
-            prior=self.array("category_means", space),
-            prior_precision=LOG2_E / 2 / width**2,
-            prior_offset=float(np.log2(width / bandwidth).sum()),
-        )
+    def lay_out(self, layout: Layout) -> Memory:
+        bandwidth, prior = layout.values("bandwidth"), None
+        if layout.has("category_means"):
+            # The kernel averaged over a Gaussian cloud of pseudo-items is a wider, lower kernel.
+            width = np.hypot(bandwidth, layout.values("prior_scale"))
+            lower = np.log2(width / bandwidth).sum(axis=1)
+            prior = self.prior(layout, _gaussian(layout, width), lower)
+        return self.memory(layout, _gaussian(layout, bandwidth), prior, np.zeros(1))
+
+
+def _gaussian(layout: Layout, width: Floats) -> Distance:
+    return Distance(layout.setting(LOG2_E / 2 / width**2), True, None, None, False)

@@ -71,6 +71,11 @@ class FreeSorting(CompiledModel):
 
     def check_free_sort(self) -> None:
         self.require_no_repetition("a free sort")
+        if self.replaced:
+            raise InputError(
+                f"{self.name} has its own {self.replaced[0]}, which a free sort cannot use: the "
+                "piles are made by the built-in model's compiled steps."
+            )
         for name in sorted(self.given.keys() & {"bias", "unlabeled"}):
             raise InputError(f"{self.name}: {name} has no effect on a free sort. Leave it out.")
         if self.category_means is not None and not self.reads_category_means:

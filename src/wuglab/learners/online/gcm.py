@@ -1,95 +1,66 @@
-"""The generalized context model (Nosofsky 1986), and its prototype twin (Minda and Smith 2011)."""
+"""The generalized context model: Nosofsky 1986."""
 
-import math
 from typing import Any, ClassVar
 
 import numpy as np
 
-from wuglab.data.space import Space
-from wuglab.errors import InputError
-from wuglab.learners.online.prior import prior_count_parameter
-from wuglab.learners.online.self_training import Supervised
-from wuglab.learners.online.summed_similarity import Memory, SummedSimilarity
-from wuglab.learners.parameters import FIT, parameter
-from wuglab.learners.vector_math import LOG2_E
-
-_USUAL, _LEAST, _MOST = 5.0, 0.05, 200.0  # sensitivities, per range
-_IGNORED = 1e-100  # in place of no attention, so that unused places stay far away
-
-
-class AttentionWeighted(Supervised, SummedSimilarity):
-    """Similarity falls with a distance in which each feature has a weight."""
-
-    keeps_means: ClassVar[bool] = False
-
-    sensitivity: Any = parameter(
-        _USUAL,
-        "c: how fast similarity falls with distance",
-        search=(_LEAST, _MOST),
-        log=True,
-        unit="sensitivity",
-    )
-    attention: Any = parameter(
-        1.0,
-        "w: each feature's weight in the distance; they are scaled to sum to 1",
-        search=(0.001, 1000),
-        log=True,
-        allowed=(0, 1e100),
-        unit="attention",
-    )
-    metric: float = parameter(
-        1.0, "r: 1 is city-block and 2 Euclidean", search=(1, 4), fit=False, allowed=(0.5, 10)
-    )
-    similarity: str = parameter(
-        "exponential", "exp(-c d), or exp(-c d^2)", choices=("exponential", "gaussian")
-    )
-    decay: float = parameter(
-        0.0,
-        "a memory's strength is exp(-decay * trials since)",
-        search=(0, 2),
-        log=True,
-        fit=False,
-        allowed=(0, 100),
-    )
-    prior_count: float = prior_count_parameter()
-
-    @property
-    def _power(self) -> float:
-        return 2.0 if self.similarity == "gaussian" else 1.0
-
-    def redeclared(self) -> dict[str, dict[str, Any]]:
-        # The metric only centres the search ranges, so any will do for one that is fitted.
-        powers = 1.0 if self.given.get("metric") == FIT else self.metric, self._power
-        usual, least, most = (value**self._power for value in (_USUAL, _LEAST, _MOST))
-        return {
-            "sensitivity": {"powers": powers, "default": usual, "search": (least, most)},
-            "attention": {"powers": powers},
-        }
-
-    def unused(self) -> dict[str, str]:
-        return super().unused() | self.without_knowledge("prior_count")
-
-    def allocate(self, space: Space, trials: int) -> Memory:
-        attention = self.array("attention", space)
-        if not (total := attention.sum()):
-            raise InputError(f"{self.name}: attention needs a weight above 0.")
-        # With one feature every metric gives the same distance, and this one needs no root.
-        metric = self.metric if len(attention) > 1 else self._power
-        steepness = (LOG2_E * float(self.array("sensitivity", space))) ** (1 / self._power)
-        scale = steepness * np.maximum((attention / total) ** (1 / metric), _IGNORED)
-        memory = self.empty_memory(space, 0 if self.keeps_means else trials, scale)
-        knows = self.category_means is not None
-        return memory._replace(
-            keeps_means=self.keeps_means,
-            metric=metric,
-            outer=self._power / metric,
-            retention=math.exp(-self.decay),
-            prior_count=self.prior_count,
-            known=self.array("category_means", space) if knows else memory.known,
-        )
+from wuglab.data.arrays import Floats
+from wuglab.learners.jit import inlined, kernel
+from wuglab.learners.layout import Layout
+from wuglab.learners.online import summed_similarity as steps
+from wuglab.learners.online.attention import AttentionWeighted
+from wuglab.learners.online.compiled import drive, whole_blocks
+from wuglab.learners.online.distance import add_falls, fall_by_term, term
+from wuglab.learners.online.summed_similarity import Memory, Prior, SummedSimilarity
+from wuglab.learners.parameters import parameter
 
 
-class GCM(AttentionWeighted):
+@inlined
+def _predict_with_falls(memory: Memory, item: Floats, row: Floats) -> float:
+    """Each exemplar counts by its share of the category's evidence."""
+    categories, distance, pull = len(memory.weights), memory.distance, memory.spare
+    belief, scanned = row[:categories], whole_blocks(memory.counters[steps.STORED], memory.block)
+    total, noise, nearest = steps.evidence(memory, item, belief, None)
+    steps.add_terms(distance, item, memory.exemplars, scanned, pull[0])
+    for place in range(scanned):
+        pull[0, place] = fall_by_term(pull[0, place], distance.root, distance.outer)
+    for category in range(categories):
+        falls, own = row[categories + category * len(item) :], belief[category] + noise
+        inverse = 1.0 / own if own > 1e-300 else 0.0
+        for place in range(scanned):
+            counts = memory.similarity[place] * memory.weights[category, place]
+            pull[1, place] = pull[0, place] * (counts * inverse)
+        for feature in range(len(item)):
+            value, weight, fall = item[feature], distance.weights[feature], 0.0
+            for place in range(scanned):
+                gap = memory.exemplars[feature, place] - value
+                fall += pull[1, place] * term(gap, weight, distance.squares, distance.metric)
+            falls[feature] = fall
+        _add_prior_falls(memory.prior, category, item, nearest, inverse, falls)
+    steps.to_beliefs(total, noise, belief)
+    return 0.0
+
+
+@inlined
+def _add_prior_falls(
+    prior: Prior | None, category: int, item: Floats, nearest: float, inverse: float, falls: Floats
+) -> None:
+    if prior is not None:
+        part = inverse * steps.prior_similarity(prior, category, nearest)
+        add_falls(prior.points[category], item, prior.distance, part, falls)
+
+
+@inlined
+def _learn_from_row(memory: Memory, item: Floats, label: int, row: Floats) -> None:
+    steps.learn(memory, item, label, row[: len(memory.weights)])
+
+
+@kernel
+def _differentiate(memory: Memory, batch: Any) -> int:
+    return drive(steps.reset, steps.is_full, _predict_with_falls, _learn_from_row, memory, batch)
+
+
+class GCM(AttentionWeighted, SummedSimilarity):
     """Nosofsky's generalized context model: summed similarity to exemplars, with attention.
 
     >>> x, labels = [[0, 0], [1, 1], [0, 1]], ["a", "b", None]
@@ -99,6 +70,7 @@ class GCM(AttentionWeighted):
 
     name = "gcm"
     values_for_counts: ClassVar = {"noise": 0}
+    differentiate = _differentiate
 
     noise: float = parameter(
         1.0,
@@ -108,19 +80,7 @@ class GCM(AttentionWeighted):
         allowed=(0, 1e100),
     )
 
-    def allocate(self, space: Space, trials: int) -> Memory:
-        return super().allocate(space, trials)._replace(noise=self.noise)
-
-
-class MPM(AttentionWeighted):
-    """Minda and Smith's prototype model: the GCM's similarity, to each category's mean.
-
-    >>> MPM(sensitivity=1).run([0, 2, 4, 3], ["a", "a", "b", None])[-1].round(3)
-    array([0.269, 0.731])
-    """
-
-    name = "mpm"
-    keeps_means = True
-
-    def stands_in_for(self) -> tuple[str, ...]:
-        return ("determinism",)  # sensitivity
+    def lay_out(self, layout: Layout) -> Memory:
+        distance, knows = self.distance(layout), layout.has("category_means")
+        prior = self.prior(layout, distance, np.zeros(1)) if knows else None
+        return self.memory(layout, distance, prior, layout.values("noise"), self.retention(layout))

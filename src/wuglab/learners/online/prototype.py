@@ -4,13 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wuglab.data.arrays import Floats
+from wuglab.data.arrays import UNLABELED, Floats
 from wuglab.data.space import Space
 from wuglab.learners.jit import inlined, kernel
+from wuglab.learners.lanes import Number, Numbers, split
+from wuglab.learners.layout import Layout
 from wuglab.learners.online.compiled import drive, never_full, require_ordered_features, softmax2
 from wuglab.learners.online.prior import PseudoItems, prior_mean_parameter
 from wuglab.learners.online.self_training import SelfTraining, share
 from wuglab.learners.parameters import parameter
+from wuglab.learners.sweep import sweep
 from wuglab.learners.vector_math import LOG2_E, log2
 
 
@@ -21,92 +24,107 @@ class Memory(NamedTuple):
     diagonal covariance L is the identity, and is not stored.
     """
 
-    unlabeled_weight: float
+    unlabeled_weight: Number
     hard: bool
-    prior_count: float
-    prior_mean: Floats  # (categories, features)
-    prior_scale: Floats  # (features)
-    size: Floats  # (categories)
-    mean: Floats  # (categories, features)
-    diagonal: Floats  # (categories, features)
-    residual: Floats  # (categories, features): the last item, less the mean, times L's inverse
-    lower: Floats  # (categories or 0, features, features): L, by columns
+    prior_count: Number
+    prior_mean: Numbers  # (categories, features)
+    prior_scale: Numbers  # (features)
+    size: Numbers  # (categories)
+    mean: Numbers  # (categories, features)
+    diagonal: Numbers  # (categories, features)
+    residual: Numbers  # (categories, features): the last item, less the mean, times L's inverse
+    lower: Numbers | None  # (categories, features, features): L, by columns
 
 
 @inlined
 def _reset(memory: Memory, _seed: int) -> None:
     for category in range(len(memory.size)):
         memory.size[category] = memory.prior_count
-        for feature, scale in enumerate(memory.prior_scale):
+        for feature in range(len(memory.prior_scale)):
+            scale = memory.prior_scale[feature]
             memory.mean[category, feature] = memory.prior_mean[category, feature]
             memory.diagonal[category, feature] = memory.prior_count * scale * scale
-    for place in range(memory.lower.size):
-        memory.lower.flat[place] = 0.0
+    _clear(memory.lower)
 
 
 @inlined
-def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
-    """Equation 2.9."""
-    residual, features = memory.residual, len(item)
+def _clear(lower: Numbers | None) -> None:
+    if lower is not None:
+        for place in range(lower.size):
+            lower.flat[place] = 0.0
+
+
+@inlined
+def _predict(memory: Memory, item: Floats, belief: Numbers, _meeting: Any = None) -> Number:
+    """Equation 2.9. The precisions' product is split as it grows, to need one logarithm."""
+    residual = memory.residual
     for category in range(len(belief)):
         count = memory.size[category]
-        for feature in range(features):
+        for feature in range(len(item)):
             residual[category, feature] = item[feature] - memory.mean[category, feature]
-        if len(memory.lower):
-            for feature in range(features):
-                explained = residual[category, feature]
-                for later in range(np.uint64(feature + 1), np.uint64(features)):
-                    residual[category, later] -= memory.lower[category, feature, later] * explained
-        score = 2 * log2(count)
-        for feature in range(features):
-            precision = count / memory.diagonal[category, feature]
-            score += log2(precision) - LOG2_E * precision * residual[category, feature] ** 2
-        belief[category] = score / 2
+        _decorrelate(memory.lower, residual, category)
+        product, exponent = split(count * count)
+        squares = 0.0
+        for feature in range(len(item)):
+            precision, gap = count / memory.diagonal[category, feature], residual[category, feature]
+            mantissa, more = split(precision)
+            product, exponent = product * mantissa, exponent + more
+            squares += precision * gap * gap
+        belief[category] = 0.5 * (exponent + log2(product) - LOG2_E * squares)
     return softmax2(belief)
 
 
 @inlined
-def _learn(memory: Memory, item: Floats, label: int, belief: Floats) -> None:
-    """Equations 2.11 to 2.15, as running updates: sums of squares lose digits far from zero."""
-    features = len(item)
-    for category in range(len(belief)):
-        weight = share(category, label, belief, memory.unlabeled_weight, memory.hard)
-        count = memory.size[category]
-        rate = weight / (count + weight)
-        gain = count * rate
-        memory.size[category] = count + weight
-        if len(memory.lower):
-            _add_rank_one(memory, category, gain)
-        for feature in range(features):
-            gap = item[feature] - memory.mean[category, feature]
-            memory.mean[category, feature] += rate * gap
-            if not len(memory.lower):
-                memory.diagonal[category, feature] += gain * gap * gap
+def _decorrelate(lower: Numbers | None, residual: Numbers, category: int) -> None:
+    if lower is None:
+        return
+    features = residual.shape[1]
+    for feature in range(features):
+        explained = residual[category, feature]
+        for later in range(np.uint64(feature + 1), np.uint64(features)):
+            residual[category, later] -= lower[category, feature, later] * explained
 
 
 @inlined
-def _add_rank_one(memory: Memory, category: int, gain: float) -> None:
+def _learn(memory: Memory, item: Floats, label: int, belief: Numbers) -> None:
+    """Equations 2.11 to 2.15, as running updates: sums of squares lose digits far from zero."""
+    first, end = (0, len(belief)) if label == UNLABELED else (label, label + 1)
+    for category in range(np.uint64(first), np.uint64(end)):
+        weight = share(category, label, belief, memory.unlabeled_weight, memory.hard)
+        count = memory.size[category]
+        rate = weight / (count + weight)
+        memory.size[category] = count + weight
+        gap = memory.residual[category]
+        for feature in range(len(item)):
+            gap[feature] = item[feature] - memory.mean[category, feature]
+            memory.mean[category, feature] += rate * gap[feature]
+        _add_rank_one(memory.lower, memory.diagonal[category], category, gap, count * rate)
+
+
+@inlined
+def _add_rank_one(
+    lower: Numbers | None, diagonal: Numbers, category: int, gap: Numbers, gain: Number
+) -> None:
     """Method C1 of Gill, Golub, Murray and Saunders 1974."""
-    gap, lower = memory.residual[category], memory.lower[category]
-    features = len(gap)
-    for feature in range(features - 1, -1, -1):  # back from the residual to the item's own gap
-        explained = gap[feature]
-        for later in range(np.uint64(feature + 1), np.uint64(features)):
-            gap[later] += lower[feature, later] * explained
-    for feature in range(features):
-        residual, before = gap[feature], memory.diagonal[category, feature]
-        after = before + gain * residual * residual
-        memory.diagonal[category, feature] = after
-        step = gain * residual / after
-        gain *= before / after
-        for later in range(np.uint64(feature + 1), np.uint64(features)):
-            gap[later] -= residual * lower[feature, later]
-            lower[feature, later] += step * gap[later]
+    for feature in range(len(gap)):
+        residual, before = gap[feature], diagonal[feature]
+        diagonal[feature] = after = before + gain * residual * residual
+        if lower is not None:
+            step = gain * residual / after
+            gain *= before / after
+            for later in range(np.uint64(feature + 1), np.uint64(len(gap))):
+                gap[later] -= residual * lower[category, feature, later]
+                lower[category, feature, later] += step * gap[later]
 
 
 @kernel
 def _advance(memory: Memory, batch: Any) -> int:
     return drive(_reset, never_full, _predict, _learn, memory, batch)
+
+
+@kernel
+def _sweep(plan: Memory, scoring: Any, job: Any) -> None:
+    sweep(_reset, _predict, _learn, plan, scoring, job)
 
 
 class Prototype(SelfTraining, PseudoItems):
@@ -121,6 +139,7 @@ class Prototype(SelfTraining, PseudoItems):
 
     name = "prototype"
     advance = _advance
+    sweep = _sweep
 
     prior_mean: Any = prior_mean_parameter()
     covariance: str = parameter(
@@ -135,21 +154,21 @@ class Prototype(SelfTraining, PseudoItems):
     def check_space(self, space: Space) -> None:
         require_ordered_features(self, space)
 
-    def allocate(self, space: Space, trials: int) -> Memory:
-        categories, features = shape = len(space.categories), len(space.features)
-        prior_mean = np.empty(shape)
-        prior_mean[:] = self.array(
-            "prior_mean" if self.category_means is None else "category_means", space
-        )
+    def lay_out(self, layout: Layout) -> Memory:
+        categories, features = shape = len(layout.space.categories), len(layout.space.features)
+        if layout.has("category_means"):
+            prior_mean = layout.values("category_means")
+        else:
+            prior_mean = layout.values("prior_mean")[:, None].repeat(categories, axis=1)
         return Memory(
-            self.unlabeled_weight,
+            layout.parameter("unlabeled_weight"),
             self.self_label == "hard",
-            self.prior_count,
-            prior_mean,
-            self.array("prior_scale", space),
-            np.empty(categories),
-            np.empty(shape),
-            np.empty(shape),
-            np.empty(shape),
-            np.empty((categories if self.covariance == "full" else 0, features, features)),
+            layout.parameter("prior_count"),
+            layout.setting(prior_mean),
+            layout.parameter("prior_scale"),
+            layout.array(categories),
+            layout.array(*shape),
+            layout.array(*shape),
+            layout.array(*shape),
+            layout.array(*shape, features) if self.covariance == "full" else None,
         )

@@ -16,7 +16,7 @@ from wuglab.learners.model import UNWANTED, Learner
 from wuglab.learners.online import cluster_pool as layout
 from wuglab.learners.online import free_piles, rejuvenation
 from wuglab.learners.online.cluster_pool import Memory
-from wuglab.learners.online.compiled import State, widened
+from wuglab.learners.online.compiled import State, label_code, widened
 from wuglab.learners.online.free_sorting import FreeSorting
 from wuglab.learners.online.prior import PseudoItems, prior_mean_parameter
 from wuglab.learners.parameters import parameter
@@ -241,7 +241,7 @@ class Rational(FreeSorting, PseudoItems):
         """Prior times likelihood of an item under each of `clusters`, and then a new cluster."""
         memory = self.step(state, x, FROZEN)[0]
         item = np.array(x, dtype=np.float64).ravel()
-        layout.log_likelihoods(memory, item, UNLABELED if label is None else int(label))
+        layout.log_likelihoods(memory, item, label_code(state, label))
         best = int(memory.weight[: memory.counters[layout.HYPOTHESES]].argmax())
         places = self._places(memory, best)
         sizes = memory.pool[layout.SIZE, places]

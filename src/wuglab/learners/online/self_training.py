@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from wuglab.data.arrays import UNLABELED, Floats
+from wuglab.data.arrays import UNLABELED
 from wuglab.learners.jit import inlined
-from wuglab.learners.online.compiled import CompiledModel
+from wuglab.learners.lanes import Number, Numbers, where
+from wuglab.learners.online.side_by_side import SideBySideModel
 from wuglab.learners.parameters import parameter
 
 # Beliefs this close are a tie, so that neither rounding nor category names pick the winner.
 TIE = 1e-12
 
 
-class SelfTraining(CompiledModel):
+class SelfTraining(SideBySideModel):
     unlabeled_weight: float = parameter(
         1.0,
         "w: what an unlabeled item counts for, against 1 for a labeled one",
@@ -51,15 +52,15 @@ class Supervised(SelfTraining):
 
 
 @inlined
-def share(category: int, label: int, belief: Floats, unlabeled_weight: float, hard: bool) -> float:
-    """How much of this trial's item a category receives."""
+def share(category: int, label: int, belief: Numbers, weight: Number, hard: bool) -> Number:
+    """How much of this trial's item a category receives, if an unlabeled one has this weight."""
     if label != UNLABELED:
         return 1.0 if category == label else 0.0
     if not hard:
-        return unlabeled_weight * belief[category]
-    best, winners = 0.0, 0
-    for other in belief:
-        best = max(best, other)
-    for other in belief:
-        winners += other >= best - TIE
-    return unlabeled_weight / winners if belief[category] >= best - TIE else 0.0
+        return weight * belief[category]
+    best, winners = belief[0], 0.0
+    for other in range(1, len(belief)):
+        best = where(belief[other] > best, belief[other], best)
+    for other in range(len(belief)):
+        winners += belief[other] >= best - TIE
+    return where(belief[category] >= best - TIE, weight / winners, 0.0)

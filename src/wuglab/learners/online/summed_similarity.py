@@ -1,4 +1,4 @@
-"""The kernel of the models that sum similarities to exemplars or to category means."""
+"""The kernel of the models that sum similarities to exemplars."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,231 +6,321 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wuglab.data.arrays import UNLABELED, Floats, Integers
+from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.learners.blocks import BLOCK
 from wuglab.learners.jit import inlined, kernel
-from wuglab.learners.online.compiled import drive, require_ordered_features, widened
+from wuglab.learners.lanes import REGISTER, Number, Numbers, anywhere, where
+from wuglab.learners.layout import Layout
+from wuglab.learners.online.compiled import drive, require_ordered_features, whole_blocks, widened
+from wuglab.learners.online.distance import FAR, FORGOTTEN, Distance, distance_to, finished, term
 from wuglab.learners.online.self_training import SelfTraining, share
-from wuglab.learners.vector_math import exp2, from_bits, log2, power, to_bits
+from wuglab.learners.online.side_by_side import Needs, least_label
+from wuglab.learners.repeats import place_of, repeats
+from wuglab.learners.sweep import sweep
+from wuglab.learners.vector_math import exp2, log2, shifted_exp2
 
-_STORED, _NEAREST = range(2)
-_FAR = 1e300  # where unused places lie, so that loops can scan whole blocks
-_FORGOTTEN = 1e-250  # arithmetic on the subnormal numbers below it is very slow
+STORED, _NUMBER = range(2)
+# Similarities are kept 2 ** 600 times too large, so that few items are too far for any to show.
+_SHIFT = 600.0
+_UNIT = 2.0**_SHIFT
+_MOST_PAIRS = 300_000  # whose similarities are kept: more are slower to fetch than to compute
+
+
+class Prior(NamedTuple):
+    """Prior knowledge: for each category, `count` items as if at one point."""
+
+    count: Number
+    offset: Number  # added to each distance
+    points: Numbers  # (categories, features)
+    distance: Distance
+    strength: Numbers  # (1): what is left of `count`
+    distances: Numbers  # (categories)
+
+
+class Table(NamedTuple):
+    """The similarities among numbered items, for runs that share them."""
+
+    items: Floats  # (features, numbers)
+    numbers: Integers  # (room): each exemplar's
+    similarity: Numbers  # a triangle, by rows
 
 
 class Memory(NamedTuple):
-    """Similarity is 2 ** -distance, with distance = (sum of |scale * gap| ** metric) ** outer."""
+    """Similarity is 2 ** -distance. A place beyond those stored has no weight."""
 
-    unlabeled_weight: float
+    unlabeled_weight: Number
     hard: bool
-    keeps_means: bool  # one place a category, in place of one a distinct item
-    metric: float
-    outer: float
-    retention: float  # of a memory's strength, from one trial to the next
-    prior_count: float
-    noise: float
-    scale: Floats  # (features)
-    known: Floats  # (categories or 0, features): prior knowledge as stored items
-    prior: Floats  # (categories or 0, features): or as the means of Gaussian clouds
-    prior_precision: Floats  # (features)
-    prior_offset: float
-    exemplars: Floats  # (features, room)
-    weights: Floats  # (categories, room)
-    distance: Floats  # (room)
-    similarity: Floats  # (room)
-    mass: Floats  # (categories): the items behind each mean
+    noise: Number
+    retention: Number | None  # of a memory's strength, from one trial to the next
+    distance: Distance
+    prior: Prior | None
+    table: Table | None
+    block: int
     counters: Integers
+    exemplars: Floats  # (features, room)
+    keys: Integers  # (room)
+    weights: Numbers  # (categories, room)
+    similarity: Numbers  # (room)
+    spare: Numbers  # (2, room)
 
 
 @inlined
-def _reset(memory: Memory, _seed: int) -> None:
-    for place in range(memory.counters[_STORED]):
-        memory.exemplars[0, place] = _FAR
-        for category in range(len(memory.weights)):
-            memory.weights[category, place] = 0.0
-    memory.counters[_STORED] = len(memory.mass) if memory.keeps_means else len(memory.known)
-    for category in range(len(memory.mass)):
-        memory.mass[category] = memory.prior_count if len(memory.known) else 0.0
-    for category in range(len(memory.known)):
-        memory.weights[category, category] = 1.0 if memory.keeps_means else memory.prior_count
-        for feature in range(len(memory.scale)):
-            memory.exemplars[feature, category] = memory.known[category, feature]
-
-
-@inlined
-def _is_full(memory: Memory) -> bool:
-    return memory.counters[_STORED] + BLOCK > len(memory.distance)
-
-
-@inlined
-def _measure(memory: Memory, item: Floats, scanned: int) -> int:
-    """Fills in the distances, and returns the least one's bits. Each loop is free of branches."""
-    exemplars, distance, metric = memory.exemplars, memory.distance, memory.metric
-    nearest_bits = to_bits(_FAR)
-    for feature in range(len(item)):
-        value, scale = item[feature], memory.scale[feature]
-        nearest_bits = to_bits(_FAR)
-        if metric == 2 or metric == 1:
-            for place in range(scanned):
-                gap = abs(exemplars[feature, place] - value) * scale
-                total = gap * (gap if metric == 2 else 1.0) + (distance[place] if feature else 0.0)
-                distance[place] = total
-                nearest_bits = min(nearest_bits, to_bits(total))
-        else:
-            for place in range(scanned):
-                gap = abs(exemplars[feature, place] - value) * scale
-                total = power(gap, metric) + (distance[place] if feature else 0.0)
-                distance[place] = total
-                nearest_bits = min(nearest_bits, to_bits(total))
-    if memory.outer == 1:
-        return nearest_bits
-    if memory.outer == 0.5:
-        for place in range(scanned):
-            distance[place] = math.sqrt(distance[place])
-    elif memory.outer == 2:
-        for place in range(scanned):
-            distance[place] *= distance[place]
-    else:
-        for place in range(scanned):
-            distance[place] = power(distance[place], memory.outer)
-    nearest_bits = to_bits(_FAR)
-    for place in range(scanned):
-        nearest_bits = min(nearest_bits, to_bits(distance[place]))
-    return nearest_bits
-
-
-@inlined
-def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
-    """Gibson's 2.5, relative to the nearest exemplar so that a narrow kernel cannot underflow."""
-    weights, distance, similarity = memory.weights, memory.distance, memory.similarity
-    scanned = (memory.counters[_STORED] + BLOCK - 1) // BLOCK * BLOCK
-    nearest_bits = _measure(memory, item, scanned)
-    memory.counters[_NEAREST] = nearest_bits
-    nearest = from_bits(nearest_bits)
-
-    for category in range(len(memory.prior)):
-        belief[category] = memory.prior_offset
-        for feature in range(len(item)):
-            gap = item[feature] - memory.prior[category, feature]
-            belief[category] += gap * gap * memory.prior_precision[feature]
-        nearest = min(nearest, belief[category])
-    for category in range(len(belief)):
-        known = category < len(memory.prior)
-        belief[category] = memory.prior_count * exp2(nearest - belief[category]) if known else 0.0
-
-    first = second = 0.0
-    for place in range(scanned):
-        similar = exp2(nearest - distance[place])
-        similarity[place] = similar
-        first += similar * weights[0, place]
-        second += similar * weights[1, place]
-    belief[0] += first
-    belief[1] += second
-    total = belief[0] + belief[1]
-    for category in range(2, len(belief)):
-        evidence = belief[category]
-        for place in range(scanned):
-            evidence += similarity[place] * weights[category, place]
-        belief[category] = evidence
-        total += evidence
-    noise = exp2(min(log2(memory.noise) + nearest, 900.0)) if memory.noise else 0.0
-    whole = total + noise * len(belief)
-    for category in range(len(belief)):
-        belief[category] = (belief[category] + noise) / whole if whole > 0 else 1 / len(belief)
-    return log2(total) - nearest if total > 0 else np.nan
-
-
-@inlined
-def _learn(memory: Memory, item: Floats, label: int, belief: Floats) -> None:
-    stored = memory.counters[_STORED]
-    if memory.keeps_means:
-        return _move_means(memory, item, label, belief)
-    if memory.retention != 1:
-        _fade(memory, stored)
-    if label == UNLABELED and memory.unlabeled_weight == 0:
-        return None
-    place = 0
-    if memory.counters[_NEAREST] == 0:
-        # A repeated item adds to its exemplar's weights, so time grows with distinct items only.
-        for other in range((stored + BLOCK - 1) // BLOCK * BLOCK):
-            place = max(place, other if memory.distance[other] == 0 else 0)
-    else:
-        place = stored
-        memory.counters[_STORED] += 1
-        for feature in range(len(item)):
-            memory.exemplars[feature, place] = item[feature]
-    for category in range(len(belief)):
-        memory.weights[category, place] += share(
-            category, label, belief, memory.unlabeled_weight, memory.hard
-        )
-    return None
-
-
-@inlined
-def _fade(memory: Memory, stored: int) -> None:
+def reset(memory: Memory, _seed: int) -> None:
     for category in range(len(memory.weights)):
-        for place in range(stored):
-            strength = memory.weights[category, place] * memory.retention
-            memory.weights[category, place] = strength if strength > _FORGOTTEN else 0.0
+        for place in range(memory.counters[STORED]):
+            memory.weights[category, place] = 0.0
+    memory.counters[STORED] = 0
+    _reset_prior(memory.prior)
 
 
 @inlined
-def _move_means(memory: Memory, item: Floats, label: int, belief: Floats) -> None:
+def _reset_prior(prior: Prior | None) -> None:
+    if prior is not None:
+        prior.strength[0] = prior.count
+
+
+@inlined
+def is_full(memory: Memory) -> bool:
+    return memory.counters[STORED] + BLOCK > len(memory.similarity)
+
+
+@inlined
+def add_terms(distance: Distance, item: Floats, others: Floats, count: int, out: Numbers) -> None:
+    for feature in range(len(item)):
+        value, weight = item[feature], distance.weights[feature]
+        for place in range(count):
+            own = term(others[feature, place] - value, weight, distance.squares, distance.metric)
+            out[place] = own + (out[place] if feature else 0.0)
+
+
+@inlined
+def _to_similarities(distance: Distance, nearest: Number, count: int, out: Numbers) -> None:
+    for place in range(count):
+        closeness = nearest - finished(out[place], distance.root, distance.outer)
+        out[place] = shifted_exp2(where(closeness < 0.0, closeness, 0.0), _SHIFT)
+
+
+@inlined
+def _recalled(table: Table | None, memory: Memory, item: Floats, meeting: Any) -> bool:
+    """Takes the similarities from the table, if the item has a number."""
+    if table is None:
+        return False
+    number = memory.counters[_NUMBER] = meeting[0]
+    if number < 0:
+        return False
+    if meeting[1]:
+        for feature in range(len(item)):
+            table.items[feature, number] = item[feature]
+        row = table.similarity[number * (number + 1) >> 1 :]
+        add_terms(memory.distance, item, table.items, number + 1, row)
+        _to_similarities(memory.distance, 0.0, number + 1, row)
+    for place in range(memory.counters[STORED]):
+        other = table.numbers[place]
+        high, low = (other, number) if other > number else (number, other)
+        memory.similarity[place] = table.similarity[np.uint64((high * (high + 1) >> 1) + low)]
+    return True
+
+
+@inlined
+def _nearest(memory: Memory, prior: Prior | None) -> Number:
+    """The distance of the nearest thing that has any weight."""
+    nearest = FAR
+    for place in range(memory.counters[STORED]):
+        own = finished(memory.similarity[place], memory.distance.root, memory.distance.outer)
+        for category in range(len(memory.weights)):
+            nearest = where((memory.weights[category, place] > 0.0) & (own < nearest), own, nearest)
+    if prior is not None:
+        for category in range(len(memory.weights)):
+            own = prior.distances[category]
+            nearest = where((prior.strength[0] > 0.0) & (own < nearest), own, nearest)
+    return nearest
+
+
+@inlined
+def _prior_evidence(prior: Prior | None, item: Floats, nearest: Number, belief: Numbers) -> None:
     for category in range(len(belief)):
-        weight = share(category, label, belief, memory.unlabeled_weight, memory.hard)
-        before = memory.mass[category] * memory.retention
-        before = before if before > _FORGOTTEN else 0.0
-        memory.mass[category] = before + weight
-        if weight > 0:
-            memory.weights[category, category] = 1.0
-            rate = weight / (before + weight)
-            for feature, value in enumerate(item):
-                mean = memory.exemplars[feature, category] if before else value
-                memory.exemplars[feature, category] = mean + rate * (value - mean)
+        belief[category] = 0.0
+        if prior is not None:
+            own = distance_to(prior.points[category], item, prior.distance)
+            prior.distances[category] = prior.offset + own
+            belief[category] = prior_similarity(prior, category, nearest)
+
+
+@inlined
+def prior_similarity(prior: Prior, category: int, nearest: Number) -> Number:
+    closeness = nearest - prior.distances[category]
+    return prior.strength[0] * shifted_exp2(where(closeness < 0.0, closeness, 0.0), _SHIFT)
+
+
+@inlined
+def _add_evidence(memory: Memory, scanned: int, belief: Numbers) -> Number:
+    """Two categories at a time, so that each sum waits less on its own last step."""
+    total = 0.0
+    for pair in range((len(belief) + 1) >> 1):
+        first = 2 * pair
+        second = first + 1 if first + 1 < len(belief) else first
+        one, other = belief[first], belief[second]
+        for place in range(scanned):
+            one += memory.similarity[place] * memory.weights[first, place]
+            other += memory.similarity[place] * memory.weights[second, place]
+        belief[first], belief[second] = one, other
+        total += one + other if second > first else one
+    return total
+
+
+@inlined
+def evidence(
+    memory: Memory, item: Floats, belief: Numbers, meeting: Any
+) -> tuple[Number, Number, Number]:
+    """Fills in the summed similarities. Returns their total, the noise in the same units, and the
+    distance that they are relative to: 0, unless a narrow kernel would make them all underflow."""
+    scanned = whole_blocks(memory.counters[STORED], memory.block)
+    recalled, again = _recalled(memory.table, memory, item, meeting), False
+    nearest, total, noise = 0.0, 0.0, memory.noise * _UNIT
+    while True:
+        if again or not recalled:
+            add_terms(memory.distance, item, memory.exemplars, scanned, memory.similarity)
+            if again:
+                nearest = where(total < 1.0, _nearest(memory, memory.prior), 0.0)
+                level = log2(memory.noise) + _SHIFT + nearest
+                raised = exp2(where(level < 1000.0, level, 1000.0))
+                noise = where((total < 1.0) & (noise > 0.0), raised, noise)
+            _to_similarities(memory.distance, nearest, scanned, memory.similarity)
+        _prior_evidence(memory.prior, item, nearest, belief)
+        total = _add_evidence(memory, scanned, belief)
+        if again or not anywhere(total < 1.0):
+            return total, noise, nearest
+        again = True
+
+
+@inlined
+def to_beliefs(total: Number, noise: Number, belief: Numbers) -> None:
+    whole = total + noise * len(belief)
+    inverse = 1.0 / whole
+    for category in range(len(belief)):
+        own = (belief[category] + noise) * inverse
+        belief[category] = where(whole == 0.0, 1.0 / len(belief), own)
+
+
+@inlined
+def _predict(memory: Memory, item: Floats, belief: Numbers, meeting: Any = None) -> Number:
+    """Gibson's 2.5."""
+    total, noise, nearest = evidence(memory, item, belief, meeting)
+    to_beliefs(total, noise, belief)
+    return where(total > 0.0, log2(total * (1.0 / _UNIT)) - nearest, math.nan)
+
+
+@inlined
+def learn(memory: Memory, item: Floats, label: int, belief: Numbers) -> None:
+    """A repeated item adds to its exemplar's weights, so time grows with distinct items only."""
+    stored = memory.counters[STORED]
+    _fade(memory.retention, memory.weights, stored, memory.prior)
+    if label == UNLABELED and not anywhere(memory.unlabeled_weight > 0.0):
+        return
+    place = place_of(item, memory.exemplars, memory.keys, stored)
+    if place == stored:
+        memory.counters[STORED] += 1
+        _note_number(memory.table, place, memory.counters[_NUMBER])
+        for category in range(len(belief)):
+            memory.weights[category, place] = 0.0
+    for category in range(len(belief)):
+        own = share(category, label, belief, memory.unlabeled_weight, memory.hard)
+        memory.weights[category, place] += own
+
+
+@inlined
+def _note_number(table: Table | None, place: int, number: int) -> None:
+    if table is not None:
+        table.numbers[place] = number
+
+
+@inlined
+def _fade(retention: Number | None, weights: Numbers, stored: int, prior: Prior | None) -> None:
+    if retention is None:
+        return
+    for category in range(len(weights)):
+        for place in range(stored):
+            strength = weights[category, place] * retention
+            weights[category, place] = where(strength > FORGOTTEN, strength, 0.0)
+    if prior is not None:
+        strength = prior.strength[0] * retention
+        prior.strength[0] = where(strength > FORGOTTEN, strength, 0.0)
 
 
 @kernel
 def _advance(memory: Memory, batch: Any) -> int:
-    return drive(_reset, _is_full, _predict, _learn, memory, batch)
+    return drive(reset, is_full, _predict, learn, memory, batch)
+
+
+@kernel
+def _sweep(plan: Memory, scoring: Any, job: Any) -> None:
+    sweep(reset, _predict, learn, plan, scoring, job)
 
 
 class SummedSimilarity(SelfTraining):
     advance = _advance
+    sweep = _sweep
+    width = REGISTER
 
     def check_space(self, space: Space) -> None:
         require_ordered_features(self, space)
 
-    def empty_memory(self, space: Space, trials: int, scale: Floats) -> Memory:
-        """With a Gaussian kernel, and no decay or prior knowledge."""
-        categories, nothing = len(space.categories), np.empty((0, len(scale)))
-        room = ((trials + categories) // BLOCK + 2) * BLOCK
+    def needs(self, sequences: Sequences) -> Needs:
+        """Similarities are kept for everyone, or else for each person, if that saves half."""
+        found = repeats(sequences, least_label(self))
+        for numbering in (found.overall, found.by_sequence):
+            kept = numbering.distinct * (numbering.distinct + 1) // 2
+            computed = kept if numbering is found.overall else found.pairs
+            if kept <= _MOST_PAIRS and 2 * computed <= found.comparisons:
+                return Needs(found.most_taught, numbering)
+        # One run alone vectorises over its exemplars, which pays once they are many.
+        scanned = found.comparisons / max(len(sequences.items), 1)
+        return Needs(found.most_taught, fewest=self.width * scanned / (scanned + 60))
+
+    def memory(
+        self,
+        layout: Layout,
+        distance: Distance,
+        prior: Prior | None,
+        noise: Floats,
+        retention: Floats | None = None,
+    ) -> Memory:
+        features, room = len(layout.space.features), layout.room(layout.items)
+        table, numbers = None, layout.numbered
+        if layout.block == 1:
+            triangle = layout.array(numbers * (numbers + 1) // 2)
+            table = Table(np.empty((features, numbers)), np.empty(room, np.int64), triangle)
         return Memory(
-            self.unlabeled_weight,
+            layout.parameter("unlabeled_weight"),
             self.self_label == "hard",
-            keeps_means=False,
-            metric=2.0,
-            outer=1.0,
-            retention=1.0,
-            prior_count=0.0,
-            noise=0.0,
-            scale=scale,
-            known=nothing,
-            prior=nothing,
-            prior_precision=scale,
-            prior_offset=0.0,
-            exemplars=np.full((len(scale), room), _FAR),
-            weights=np.zeros((categories, room)),
-            distance=np.empty(room),
-            similarity=np.empty(room),
-            mass=np.empty(categories),
-            counters=np.zeros(2, np.int64),
+            layout.setting(noise),
+            None if retention is None else layout.setting(retention),
+            distance,
+            prior,
+            table,
+            layout.block,
+            np.zeros(2, np.int64),
+            np.zeros((features, room)),
+            np.empty(room, np.int64),
+            layout.array(len(layout.space.categories), room),
+            layout.array(room),
+            layout.array(2, room),
+        )
+
+    def prior(self, layout: Layout, distance: Distance, offset: Floats) -> Prior:
+        return Prior(
+            layout.parameter("prior_count"),
+            layout.setting(offset),
+            layout.parameter("category_means"),
+            distance,
+            layout.array(1),
+            layout.array(len(layout.space.categories)),
         )
 
     def enlarge(self, memory: Memory) -> Memory:
-        room = len(memory.distance)
-        return memory._replace(
-            exemplars=np.hstack([memory.exemplars, np.full_like(memory.exemplars, _FAR)]),
-            weights=widened(memory.weights, 2 * room),
-            distance=np.empty(2 * room),
-            similarity=np.empty(2 * room),
+        names, room = (
+            ("exemplars", "keys", "weights", "similarity", "spare"),
+            len(memory.similarity),
         )
+        return memory._replace(**{name: widened(getattr(memory, name), 2 * room) for name in names})

@@ -6,15 +6,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from wuglab.data.arrays import UNLABELED, Flags, Floats, Integers
+from wuglab.data.sequences import Sequences
 from wuglab.data.space import Space
 from wuglab.errors import InputError
 from wuglab.learners.blocks import BLOCK
 from wuglab.learners.jit import inlined, kernel
-from wuglab.learners.online.compiled import State, drive, softmax2, widened
+from wuglab.learners.lanes import REGISTER, Number, Numbers, anywhere, larger, pick, put, where
+from wuglab.learners.layout import Layout
+from wuglab.learners.online.compiled import State, drive, softmax2, whole_blocks, widened
 from wuglab.learners.online.free_sorting import FreeSorting, place_in_turn
 from wuglab.learners.online.self_training import TIE
+from wuglab.learners.online.side_by_side import Needs, SideBySideModel
 from wuglab.learners.parameters import parameter
-from wuglab.learners.vector_math import LOG2_E, exp2, from_bits, log2, power, to_bits
+from wuglab.learners.sweep import sweep
+from wuglab.learners.vector_math import LOG2_E, exp2, log2, power
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,35 +31,37 @@ _SAME = 1e-13  # activations this close tie, so that rounding cannot pick the wi
 class Memory(NamedTuple):
     """A position has a row for each continuous feature, and for each level of a discrete one."""
 
-    focus: float
-    competition: float
-    consistency: float
-    learning_rate: float
-    threshold: float
+    focus: Number
+    competition: Number
+    consistency: Number
+    learning_rate: Number
+    threshold: Number
+    block: int
     per_range: Floats  # (features)
     middle: Floats  # (features)
     discrete: Flags  # (features)
     first_row: Integers  # (features + 1)
-    tuning: Floats  # (features)
-    positions: Floats  # (rows, room)
-    weights: Floats  # (categories, room)
-    taught: Floats  # (room): the labeled items that each cluster has won
-    activation: Floats  # (room)
-    slot_weight: Floats  # (room): the chance of each pile in a free sort
-    output: Floats  # (categories + 1): the last is the winner's own
-    counters: Integers
+    tuning: Numbers  # (features)
+    positions: Numbers  # (rows, room)
+    weights: Numbers  # (categories, room)
+    taught: Numbers  # (room): the labeled items that each cluster has won
+    activation: Numbers  # (room)
+    slot_weight: Numbers  # (room): the chance of each pile in a free sort
+    output: Numbers  # (categories + 1): the last is the winner's own
+    counters: Numbers
+    most: Integers  # (1): clusters, in the lane that has most
 
 
 @inlined
 def _reset(memory: Memory, _seed: int) -> None:
-    memory.counters[_CLUSTERS] = 0
+    memory.counters[_CLUSTERS], memory.most[0] = 0.0, 0
     for feature in range(len(memory.tuning)):
         memory.tuning[feature] = 1.0
 
 
 @inlined
 def _is_full(memory: Memory) -> bool:
-    return memory.counters[_CLUSTERS] + BLOCK > len(memory.activation)
+    return memory.most[0] + BLOCK > len(memory.activation)
 
 
 @inlined
@@ -66,131 +73,140 @@ def _compared(memory: Memory, feature: int, value: float) -> tuple[int, float]:
 
 
 @inlined
-def _activate(memory: Memory, item: Floats) -> None:
-    """Equation 5. A missing feature is left out, as a queried one is."""
+def _activate(memory: Memory, item: Floats) -> Number:
+    """Equation 5. Returns the highest. A missing feature is left out, as a queried one is."""
     activation, tuning, count = memory.activation, memory.tuning, memory.counters[_CLUSTERS]
-    scanned, sharpest, total = (count + BLOCK - 1) // BLOCK * BLOCK, 0.0, 0.0
-    for feature, value in enumerate(item):
-        sharpest = max(sharpest, tuning[feature] if value == value else 0.0)
+    scanned, sharpest, total = whole_blocks(memory.most[0], memory.block), 0.0, 0.0
+    for feature in range(len(item)):
+        if item[feature] == item[feature]:
+            sharpest = larger(sharpest, tuning[feature])
     for cluster in range(scanned):
         activation[cluster] = 0.0
-    for feature, value in enumerate(item):
-        if value == value:
-            row, own = _compared(memory, feature, value)
-            lesser = tuning[feature] < sharpest
-            salience = power(tuning[feature] / sharpest, memory.focus) if lesser else 1.0
-            steepness = LOG2_E * tuning[feature] * memory.per_range[feature]
+    for feature in range(len(item)):
+        if item[feature] == item[feature]:
+            row, own = _compared(memory, feature, item[feature])
+            lesser, salience = tuning[feature] < sharpest, 1.0
+            if anywhere(lesser):
+                salience = where(lesser, power(tuning[feature] / sharpest, memory.focus), 1.0)
+            steepness = -LOG2_E * tuning[feature] * memory.per_range[feature]
             total += salience
             for cluster in range(scanned):
                 gap = abs(memory.positions[row, cluster] - own)
-                activation[cluster] += salience * exp2(-steepness * gap)
-    scale = 1 / total if total else 0.0
+                activation[cluster] += salience * exp2(steepness * gap)
+    scale, best = where(total > 0.0, 1.0 / total, 0.0), 0.0
     for cluster in range(scanned):
-        activation[cluster] = activation[cluster] * scale if cluster < count else 0.0
+        activation[cluster] = active = where(cluster < count, activation[cluster] * scale, 0.0)
+        best = larger(best, active)
+    return best
 
 
 @inlined
-def _compete(memory: Memory, winner: int) -> float:
-    """Equation 6: the winner's output."""
-    activation, own, total = memory.activation, memory.activation[winner], 0.0
-    if own == 0:
-        return 0.0
-    level, count = log2(own), memory.counters[_CLUSTERS]
-    for cluster in range((count + BLOCK - 1) // BLOCK * BLOCK):
-        exponent = min(memory.competition * (log2(activation[cluster]) - level), 1000.0)
-        total += exp2(exponent) if cluster < count else 0.0
-    return own / total
+def _compete(memory: Memory, own: Number) -> Number:
+    """Equation 6: the output of the cluster that has this activation."""
+    level, count, total = log2(own), memory.counters[_CLUSTERS], 0.0
+    for cluster in range(whole_blocks(memory.most[0], memory.block)):
+        exponent = memory.competition * (log2(memory.activation[cluster]) - level)
+        total += where(cluster < count, exp2(where(exponent < 1000.0, exponent, 1000.0)), 0.0)
+    return where(own > 0.0, own / total, 0.0)
 
 
 @inlined
-def _predict(memory: Memory, item: Floats, belief: Floats) -> float:
+def _predict(memory: Memory, item: Floats, belief: Numbers, _meeting: Any = None) -> float:
     """Equations 7 and 8. Of clusters that tie, the oldest wins."""
-    _activate(memory, item)
-    count, best_bits, winner = memory.counters[_CLUSTERS], 0, 0
-    for cluster in range((count + BLOCK - 1) // BLOCK * BLOCK):
-        best_bits = max(best_bits, to_bits(memory.activation[cluster]))
-    while count and memory.activation[winner] < from_bits(best_bits) * (1 - _SAME):
-        winner += 1
+    least, most = _activate(memory, item) * (1 - _SAME), memory.most[0]
+    winner, searching = 0.0, True
+    for cluster in range(most):
+        searching &= memory.activation[cluster] < least
+        if not anywhere(searching):
+            break
+        winner += searching
     memory.counters[_WINNER] = winner
-    memory.output[len(belief)] = strength = _compete(memory, winner) if count else 0.0
+    strength = _compete(memory, pick(memory.activation, winner, most)) if most else 0.0
+    memory.output[len(belief)] = strength
     for category in range(len(belief)):
-        memory.output[category] = memory.weights[category, winner] * strength if count else 0.0
-        belief[category] = LOG2_E * memory.consistency * memory.output[category]
+        output = pick(memory.weights[category], winner, most) * strength if most else 0.0
+        memory.output[category], belief[category] = output, LOG2_E * memory.consistency * output
     if len(belief):
         softmax2(belief)
     return math.nan
 
 
 @inlined
-def _chosen_cluster(memory: Memory, label: int) -> int:
+def _chosen_cluster(memory: Memory, label: int) -> Number:
     """Equations 10 and 11: the winner, or a new one after a surprise."""
-    count, winner = memory.counters[_CLUSTERS], memory.counters[_WINNER]
-    if count == 0:
-        return 0
-    activation = memory.activation[winner]
-    if label == UNLABELED or not memory.taught[winner]:
-        return count if activation < memory.threshold - _SAME else winner
-    right = True
+    count, winner, most = memory.counters[_CLUSTERS], memory.counters[_WINNER], memory.most[0]
+    if most == 0:
+        return count
+    activation = pick(memory.activation, winner, most)
+    chosen = where(activation < memory.threshold - _SAME, count, winner)
+    if label == UNLABELED:
+        return chosen
+    own, wrong = pick(memory.weights[label], winner, most), False
     for category in range(len(memory.weights)):
-        right &= category == label or (
-            memory.weights[category, winner] < memory.weights[label, winner] - TIE
-        )
+        if category != label:
+            wrong |= pick(memory.weights[category], winner, most) >= own - TIE
     # A second cluster on the same spot could never win.
-    return winner if right or activation >= 1 - _SAME else count
+    after_label = where(wrong & (activation < 1 - _SAME), count, winner)
+    return where(pick(memory.taught, winner, most) > 0.0, after_label, chosen)
 
 
 @inlined
-def _recruit(memory: Memory, item: Floats, cluster: int) -> None:
-    memory.counters[_CLUSTERS] += 1
-    memory.activation[cluster], memory.taught[cluster] = 1.0, 0.0
-    for category in range(len(memory.weights)):
-        memory.weights[category, cluster] = 0.0
-    for feature, value in enumerate(item):
-        first, end = memory.first_row[feature], memory.first_row[feature + 1]
-        for row in range(first, end):
-            if memory.discrete[feature]:
-                place = 1.0 * (row - first == value) if value == value else 1 / (end - first)
-            else:
-                place = value if value == value else memory.middle[feature]
-            memory.positions[row, cluster] = place
+def _first_place(memory: Memory, feature: int, row: int, value: float) -> float:
+    """Of a cluster that is recruited by an item with this value."""
+    first, end = memory.first_row[feature], memory.first_row[feature + 1]
+    if memory.discrete[feature]:
+        return 1.0 * (row - first == value) if value == value else 1 / (end - first)
+    return value if value == value else memory.middle[feature]
 
 
 @inlined
-def _join(memory: Memory, item: Floats, label: int, cluster: int) -> None:
+def _join(memory: Memory, item: Floats, label: int, cluster: Number) -> None:
     """Equations 9 and 12 to 14. The error is that of the outputs before any recruitment."""
     rate, categories = memory.learning_rate, len(memory.weights)
-    strength, won = memory.output[categories], cluster == memory.counters[_WINNER]
-    if cluster == memory.counters[_CLUSTERS]:
-        _recruit(memory, item, cluster)
-        won = False
-    for feature, value in enumerate(item):
-        if value == value:
-            own_row, own = _compared(memory, feature, value)
-            gap = abs(memory.positions[own_row, cluster] - own)
-            reach = memory.tuning[feature] * memory.per_range[feature] * gap
-            memory.tuning[feature] += rate * exp2(-LOG2_E * reach) * (1 - reach)
-            for row in range(memory.first_row[feature], memory.first_row[feature + 1]):
-                target = own if row == own_row else 0.0
-                memory.positions[row, cluster] += rate * (target - memory.positions[row, cluster])
-    if label == UNLABELED:
+    new = cluster == memory.counters[_CLUSTERS]
+    memory.counters[_CLUSTERS] += new
+    memory.most[0] += anywhere(memory.counters[_CLUSTERS] > memory.most[0])
+    most = memory.most[0]
+    for feature in range(len(item)):
+        value = item[feature]
+        own_row, own = _compared(memory, feature, value) if value == value else (-1, 0.0)
+        for row in range(memory.first_row[feature], memory.first_row[feature + 1]):
+            positions = memory.positions[row]
+            first_place = _first_place(memory, feature, row, value)
+            position = where(new, first_place, pick(positions, cluster, most))
+            if row == own_row:
+                reach = memory.tuning[feature] * memory.per_range[feature] * abs(position - own)
+                memory.tuning[feature] += rate * exp2(-LOG2_E * reach) * (1.0 - reach)
+            if value == value:
+                position += rate * ((own if row == own_row else 0.0) - position)
+            put(positions, cluster, most, position)
+    if label == UNLABELED and not anywhere(new):
         return
-    strength = strength if won else _compete(memory, cluster)
-    memory.taught[cluster] += 1
+    strength, upset = memory.output[categories], new | (cluster != memory.counters[_WINNER])
+    if label == UNLABELED:
+        strength = 0.0
+    elif anywhere(upset):
+        active = where(new, 1.0, pick(memory.activation, cluster, most))
+        put(memory.activation, cluster, most, active)
+        strength = where(upset, _compete(memory, active), strength)
+    taught = where(new, 0.0, pick(memory.taught, cluster, most))
+    put(memory.taught, cluster, most, taught + (label != UNLABELED))
     for category in range(categories):
-        output = memory.output[category]
-        error = max(1 - output, 0.0) if category == label else -max(output, 0.0)
-        memory.weights[category, cluster] += rate * error * strength
+        output, weights = memory.output[category], memory.weights[category]
+        error = larger(1.0 - output, 0.0) if category == label else -larger(output, 0.0)
+        weight = where(new, 0.0, pick(weights, cluster, most))
+        put(weights, cluster, most, weight + rate * error * strength)
 
 
 @inlined
-def _learn(memory: Memory, item: Floats, label: int, _belief: Floats) -> None:
+def _learn(memory: Memory, item: Floats, label: int, _belief: Numbers) -> None:
     _join(memory, item, label, _chosen_cluster(memory, label))
 
 
 @inlined
 def _options(memory: Memory, item: Floats, label: int, belief: Floats, _power: float) -> int:
     _predict(memory, item, belief)
-    count, chosen = memory.counters[_CLUSTERS] + 1, _chosen_cluster(memory, label)
+    count, chosen = memory.most[0] + 1, _chosen_cluster(memory, label)
     for cluster in range(count):
         memory.slot_weight[cluster] = cluster == chosen
     return int(count)
@@ -202,11 +218,16 @@ def _advance(memory: Memory, batch: Any) -> int:
 
 
 @kernel
+def _sweep(plan: Memory, scoring: Any, job: Any) -> None:
+    sweep(_reset, _predict, _learn, plan, scoring, job)
+
+
+@kernel
 def _place(memory: Memory, sorts: Any) -> int:
     return place_in_turn(_reset, _is_full, _options, _join, memory, sorts)
 
 
-class Sustain(FreeSorting):
+class Sustain(FreeSorting, SideBySideModel):
     """SUSTAIN: clusters that are recruited after a surprise, and compete to respond.
 
     >>> Sustain().run([[0, 0], [1, 1], [0, 0], [1, 1]], ["a", "b", "a", "b"]).round(3)[:, 0]
@@ -215,6 +236,8 @@ class Sustain(FreeSorting):
 
     name = "sustain"
     advance = _advance
+    sweep = _sweep
+    width = REGISTER
     place = _place
     reads_category_means = False
     takes_missing_values = True
@@ -275,31 +298,39 @@ class Sustain(FreeSorting):
             for feature in space.features
             for name in [f"{feature.name}={level}" for level in feature.levels] or [feature.name]
         ]
-        rows = np.vstack([memory.positions, memory.weights])[:, : memory.counters[_CLUSTERS]]
+        rows = np.vstack([memory.positions, memory.weights])[:, : memory.most[0]]
         return pd.DataFrame(rows.T, columns=names + [f"weight_{k}" for k in space.categories])
 
+    def needs(self, sequences: Sequences) -> Needs:
+        return Needs(int(np.diff(sequences.starts).max()), fewest=3)
+
     def allocate(self, space: Space, trials: int) -> Memory:
+        return super().allocate(space, min(trials, 256))
+
+    def lay_out(self, layout: Layout) -> Memory:
+        space, room = layout.space, layout.room(layout.items)
         levels = np.array([len(feature.levels) for feature in space.features])
         first_row = np.append(0, np.cumsum(np.maximum(levels, 1)))
-        categories, room = len(space.categories), (min(trials, 256) // BLOCK + 2) * BLOCK
         return Memory(
-            self.focus,
-            self.competition,
-            self.consistency,
-            self.learning_rate,
-            self.threshold,
+            layout.parameter("focus"),
+            layout.parameter("competition"),
+            layout.parameter("consistency"),
+            layout.parameter("learning_rate"),
+            layout.parameter("threshold"),
+            layout.block,
             np.where(levels > 0, 1, 1 / space.span),
             space.middle,
             levels > 0,
             first_row,
-            np.empty(len(levels)),
-            np.zeros((first_row[-1], room)),
-            np.zeros((categories, room)),
-            np.zeros(room),
-            np.zeros(room),
-            np.zeros(room),
-            np.empty(categories + 1),
-            np.zeros(2, np.int64),
+            layout.array(len(levels)),
+            layout.array(int(first_row[-1]), room),
+            layout.array(len(space.categories), room),
+            layout.array(room),
+            layout.array(room),
+            layout.array(room),
+            layout.array(len(space.categories) + 1),
+            layout.array(2),
+            np.zeros(1, np.int64),
         )
 
     def enlarge(self, memory: Memory) -> Memory:
