@@ -9,6 +9,7 @@ from serving import example
 
 import wuglab
 from wuglab.api.jobs import models_for
+from wuglab.learners.inputs import one_sequence
 from wuglab.learners.spec import as_first_released, as_model
 from wuglab.server.model_partner import model_for
 from wuglab.server.versions import digest_of
@@ -56,6 +57,15 @@ def test_plausible_ranges_are_those_of_the_same_model(study):
 def test_a_partner_is_the_same_model():
     partner = model_for("gcm", 1, {"views": [["x1"], ["x2"]], "speed": 1}).base
     assert_allclose(partner.run([0, 1, 0.3], ["a", "b", "a"])[-1], THEN["partner"])
+
+
+def test_alcove_has_its_units_where_the_first_release_put_them():
+    alcove, x = as_first_released(as_model("alcove(units=items)")), [[0.0], [1.0], [3.0]]
+    assert alcove == as_first_released(as_model("alcove"))
+    found = one_sequence(x, [*"aba"], None, None, None)[0].space
+    assert alcove.unit_places(found).tolist() == x
+    grid = alcove.unit_places(wuglab.Space.of({"x": (0, 255)}, "ab"))
+    assert_allclose(grid.ravel(), range(256))
 
 
 def test_version_2_has_todays_defaults(study):

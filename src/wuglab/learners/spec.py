@@ -28,7 +28,7 @@ _DEEPEST = 3
 _FIRST_DEFAULTS: dict[str, dict[str, Any]] = {
     "gcm": {"unlabeled": "learn", "noise": 0},
     "mpm": {"unlabeled": "learn"},
-    "alcove": {"unlabeled": "learn"},
+    "alcove": {"unlabeled": "learn", "units": "listed"},
 }
 
 
@@ -108,13 +108,15 @@ def built_in_model(text: str, version: int) -> Model | Sorter:
 
 
 def as_first_released(model: AnyModel) -> AnyModel:
-    """What the model's SPEC meant in the first release. A value that it gives stays.
+    """What the model's SPEC meant in the first release. Its given values keep their meaning.
 
     >>> as_first_released(as_model("gcm(metric=2)"))
     gcm(metric=2, unlabeled=learn, noise=0)
     """
     then = _FIRST_DEFAULTS.get(model.name, {})
     changes = {name: value for name, value in then.items() if name not in model.given}
+    if "units" in then and model.given.get("units") == "items":  # the old name of that choice
+        changes["units"] = then["units"]
     if not changes or type(model) is not _built_in_class(model.name):
         return model
     return model.replace(**changes)

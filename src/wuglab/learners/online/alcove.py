@@ -243,8 +243,8 @@ class Alcove(Supervised):
     )
     units: str = parameter(
         "items",
-        "a unit at each item, or on an even grid",
-        choices=("items", "grid"),
+        "a unit at each item; on an even grid; or at all listed items at once, or else on a grid",
+        choices=("items", "grid", "listed"),
     )
 
     def stands_in_for(self) -> tuple[str, ...]:
@@ -255,7 +255,7 @@ class Alcove(Supervised):
 
     def unit_places(self, space: Space) -> Floats:
         """The hidden units before the first trial, (units, features)."""
-        return fixed_units(self.own_space(space), self.units == "grid").places
+        return fixed_units(self.own_space(space), self.units).places
 
     def needs(self, sequences: Sequences) -> Needs:
         scanned = items = len(self.unit_places(sequences.space))
@@ -267,7 +267,7 @@ class Alcove(Supervised):
 
     def lay_out(self, layout: Layout) -> Memory:
         space, specificity = layout.space, layout.values("specificity")
-        places, corners = fixed_units(space, self.units == "grid")
+        places, corners = fixed_units(space, self.units)
         count, features = places.shape
         room, categories = layout.room(count or layout.items), len(space.categories)
         rate_given = layout.has("weight_rate")

@@ -1,4 +1,4 @@
-"""Where ALCOVE's units are before the first trial. Nothing there may depend on anyone's trials."""
+"""Where ALCOVE's units are before the first trial. Only `listed` looks at anyone's trials."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,19 +17,22 @@ class Units(NamedTuple):
     corners: bool = False
 
 
-def fixed_units(space: Space, grid: bool) -> Units:
+def fixed_units(space: Space, units: str) -> Units:
     """Two-valued features get every corner, and declared items a unit each."""
     low, high = np.array([feature[1:3] for feature in space.features]).T
-    if grid:
-        return Units(_grid(space, low, high))
     items = space.items
+    if units == "listed":
+        items = None if items is None else distinct_items(items)
+    if units == "grid" or (units == "listed" and (items is None or not len(items))):
+        return Units(_grid(space, low, high))
     if items is None:
         two_valued = all(feature.levels for feature in space.features)
     else:
         two_valued = bool(((items == low) | (items == high) | np.isnan(items)).all())
     if two_valued and 2 ** int((high > low).sum()) <= limits.LISTED_ITEMS:
         return Units(_corners(space.features), corners=True)
-    declared = None if items is None or space.items_found else distinct_items(items)
+    hidden = space.items_found and units != "listed"
+    declared = None if items is None or hidden else distinct_items(items)
     return Units(np.empty((0, len(low))) if declared is None else declared)
 
 

@@ -208,7 +208,7 @@ def _take_out(memory: Any, moved: int) -> None:
                 places[end], memory.owner[end] = places[slot], hypothesis
                 memory.slot_weight[end] = memory.weight[hypothesis]
                 end += 1
-        first, starts[hypothesis + 1] = np.int64(last), end
+        first, starts[hypothesis + 1] = last, end
         if emptied:
             for other in range(stored):
                 seats[hypothesis, other] -= seats[hypothesis, other] > seat
@@ -225,7 +225,7 @@ def _draw_seats(memory: Any, moved: int) -> None:
     if memory.labels[moved] != UNLABELED:
         fold_in_label(memory, memory.labels[moved])
     for hypothesis in range(counters[HYPOTHESES]):
-        first, last = np.int64(starts[hypothesis]), np.int64(starts[hypothesis + 1]) - 1
+        first, last = starts[hypothesis], starts[hypothesis + 1] - 1
         total = 0.0
         for slot in range(first, last + 1):
             total += score[places[slot]]
