@@ -131,7 +131,7 @@ def _change_along(values: Floats, trials: Trials, binner: _Binner) -> Floats:
 
 
 def _over_time(trials: Trials, binner: _Binner) -> Iterator[Curves]:
-    position, correct = trials.records.positions + 1.0, trials.right_answers
+    position, correct = trials.records.positions.astype(float) + 1, trials.right_answers
     x_label = (
         "Trial of the problem" if len(trials.records.offered) > len(trials.records) else "Trial"
     )

@@ -12,7 +12,6 @@ _TAIL, _LEAST_ROWS = 0.05, 10  # the share of rows at either end that could be s
 _GAP = 2  # ranges of the others, beyond which a value is isolated
 _NEARLY_ALL, _FEW = 0.8, 5
 
-_FALSE_DISCOVERIES = 0.025
 _PLAIN = 0.6  # the most that the distance to an item's category is, as a share of the next's
 _CONSISTENT = 0.95
 _MOST_LABELED, _MOST_UNLABELED = 200, 500  # of one problem's trials, that are compared
@@ -116,22 +115,20 @@ def below_chance(trials: Trials) -> list[str]:
 
     even = 1 / records.choices
     tested = np.flatnonzero(np.bincount(people[judged], minlength=len(records)))
-    plain = scipy.special.ndtr(z(even, judged)[tested])
-    p = np.maximum(plain, scipy.special.ndtr(z(guessed, judged)[tested]))
-    below = _discoveries(p)
-    if scipy.special.chdtrc(2 * len(p), -2 * np.log(p.clip(1e-300)).sum()) < 0.001:
-        # By Fisher's test some are below chance, so a run of one answer is less of an excuse.
-        below |= (plain < _FALSE_DISCOVERIES / len(p)) & (p < 0.1)
+    p = scipy.special.ndtr(np.maximum(z(even, judged), z(guessed, judged))[tested])
+    # Once Fisher's test shows that some people are below chance, each needs less evidence.
+    some = scipy.special.chdtrc(2 * len(p), -2 * np.log(p.clip(1e-300)).sum()) < 0.001
+    below = _discoveries(p, 0.1 if some else 0.025)
     # Someone who follows the labels has the right keys, whatever they make of other items.
     learned = z(even, judged & (records.sequences.labels >= 0)) > 3
     return [trials.participants[person] for person in tested[below] if not learned[person]]
 
 
-def _discoveries(p: Floats) -> Flags:
+def _discoveries(p: Floats, rate: float) -> Flags:
     """Benjamini and Hochberg's rule, with Storey's estimate of how many nulls are true."""
     ranked, nulls = np.sort(p), min(len(p), 2 * (p > 0.5).sum() + 2)
-    passing = ranked[ranked * nulls <= _FALSE_DISCOVERIES * np.arange(1, len(p) + 1)]
-    return p <= min(passing.max(initial=-1), 0.5)
+    passing = ranked[ranked * nulls <= rate * np.arange(1, len(p) + 1)]
+    return p <= min(passing.max(initial=-1), 0.25)
 
 
 def _guessed(trials: Trials, people: Integers, right: Integers) -> Floats:

@@ -89,7 +89,7 @@ def described(offered: Flags, categories: list[str], name: Callable[[int], str])
     parts = []
     for kind in order[:_SETS_LISTED]:
         own = np.array(categories)[sets[kind]]
-        where = listed(dict.fromkeys(map(name, np.flatnonzero(kinds == kind))), 3)
+        where = listed(dict.fromkeys(map(name, np.flatnonzero(kinds == kind).tolist())), 3)
         parts.append(f"{where or 'some participants'}: {len(own)} ({listed(own, 4)})")
     if len(sets) > _SETS_LISTED:
         parts.append(f"and {len(sets) - _SETS_LISTED:,} more sets")

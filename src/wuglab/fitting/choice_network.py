@@ -128,7 +128,7 @@ def _trained(
     steps, one_hot = min(_MOST_STEPS, _PASSES * count // _BATCH), np.eye(categories, dtype="f4")
     for step in range(1, steps + 1):
         rows = rng.integers(count, size=_BATCH)
-        batch = inputs._make(column[rows] for column in inputs)
+        batch = Inputs._make(column[rows] for column in inputs)
         hidden, logs = _forward(layers, batch)
         errors = np.exp(logs)
         errors[np.arange(_BATCH), responses[rows]] -= 1

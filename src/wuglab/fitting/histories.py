@@ -48,7 +48,7 @@ class Stretches(NamedTuple):
         return cls(owners, problems, firsts, new, ends).only(scored[ends] > scored[new])
 
     def only(self, wanted: Any) -> "Stretches":
-        return self._make(column[wanted] for column in self)
+        return Stretches._make(column[wanted] for column in self)
 
     @property
     def lengths(self) -> Integers:
@@ -134,7 +134,7 @@ class Summaries(NamedTuple):
     owners: Integers
 
     def only(self, rows: Any) -> "Summaries":
-        return self._make(column[rows] for column in self)
+        return Summaries._make(column[rows] for column in self)
 
     @classmethod
     def joined(cls, parts: "list[Summaries]") -> "Summaries":
