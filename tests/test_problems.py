@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import wuglab
 from wuglab import InputError, limits
 from wuglab.analysis.response_curves import MOST_CURVES, named_curves
+from wuglab.data.accuracy import read_accuracy
 from wuglab.data.reading import read_trials
 
 CLEAN = b"participant,trial,x,label,response\r\n1,1,-1.5,A,B\r\n1,2,2,B,B\r\n1,3,0.5,,A\r\n"
@@ -240,3 +241,12 @@ def test_every_public_table_is_read_with_no_options(shared):
 def test_only_unlabeled_trials_can_be_scored(tmp_path):
     (tmp_path / "a.csv").write_bytes(CLEAN)
     assert read_trials(tmp_path / "a.csv", score_when="label=").responses.tolist() == [-1, -1, 0]
+
+
+def test_a_table_of_accuracy_with_several_problems_a_person_is_refused():
+    frame = pd.DataFrame(
+        {"participant": 1, "trial": range(6), "correct": 1, "problem": [*"aaabbb"]}
+    )
+    with pytest.raises(InputError, match="several problems"):
+        read_accuracy(frame)
+    assert len(read_accuracy(frame, where="problem=a")) == 3

@@ -169,3 +169,11 @@ def test_jobs_can_be_sent_to_workers_and_give_the_same_scores():
 def test_it_matches_boosted_trees_on_the_weather_task(shared):
     records = read_trials(shared / "data" / "benchmark" / "speekenbrink2010.csv.gz").records
     assert 0.44 < loss(records) < 0.478  # the trees' loss
+
+
+def test_it_learns_among_a_hundred_categories():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(100, size=600)
+    frame = {"participant": np.arange(600) // 200, "x1": labels // 10, "x2": labels % 10}
+    frame |= {"label": labels, "response": labels}
+    assert loss(read_trials(pd.DataFrame(frame), categories=range(100)).records) < 0.6 * np.log(100)

@@ -29,6 +29,12 @@ def read_accuracy(sources: Sources, **options: Unpack[ReadOptions]) -> pd.DataFr
         raise InputError(f"The column correct must hold 0 and 1, not: {listed(found.names)}.")
     columns = {role: layout.columns.get(role, [role]) for role in ("participant", "trial")}
     participants = required_names(rows, columns, "participant")
+    problems = layout.columns.get("problem", ["problem"] if rows.has("problem") else [])
+    if len(rows.names([*columns["participant"], *problems]).names) > len(participants.names):
+        raise InputError(
+            "People have several problems here, and a table of accuracy alone holds one curve "
+            "each. Pick a problem with --where, or ignore that column with --columns problem=."
+        )
     table = {"participant": participants.column(), "correct": marks >= len(NO)}
     for role in ("condition", "phase"):
         names = rows.names(layout.columns.get(role, [role] if rows.has(role) else []))

@@ -256,6 +256,8 @@ def _item_terms(block: Block, categories: int) -> Any:
     items = block.items.clip(-4, 4)
     kinds = [np.ones_like(items[..., :1])]
     room = _ITEM_TERMS // (categories - 1) - 1
+    if room < 0:
+        return np.zeros((*items.shape[:2], block.categories.shape[1], 0), np.float32)
     if items.shape[2] <= room:
         kinds.append(items)
     if 3 * items.shape[2] <= room:
