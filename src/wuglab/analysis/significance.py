@@ -1,5 +1,6 @@
 """Classical tests, on tables with one row an observation."""
 
+import warnings
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -165,7 +166,7 @@ def pairwise(
     rows = []
     for first, second in pairs:
         a, b = samples[first], samples[second]
-        rows.append((first, second, a.mean() - b.mean(), *_t_test([a - b] if within else [a, -b])))
+        rows.append((first, second, a.mean() - b.mean(), *_t_test([a - b] if within else [a, b])))
     tests = pd.DataFrame(rows, columns=["first", "second", "difference", "t", "df", "p"])
     return tests.assign(p_holm=holm(tests["p"].to_numpy(float)))
 
@@ -178,16 +179,19 @@ def holm(p: Floats) -> Floats:
     return corrected
 
 
-def _t_test(parts: list[Floats]) -> tuple[float, float, float]:
-    """Whether the independent parts' means add up to zero. With no variance there is no test."""
-    if min(map(len, parts)) < 2:
+def _t_test(samples: list[Floats]) -> tuple[float, float, float]:
+    """One sample against zero, or Welch's test of two. With no variance there is no test."""
+    if min(map(len, samples)) < 2:
         return np.nan, np.nan, np.nan
-    variances = np.array([part.var(ddof=1) / len(part) for part in parts])
-    if variances.sum() <= 1e-24 * max((part**2).max() for part in parts):
+    if sum(each.var() for each in samples) <= 1e-24 * max((each**2).max() for each in samples):
         return np.nan, np.nan, np.nan
-    t = sum(part.mean() for part in parts) / np.sqrt(variances.sum())
-    df = variances.sum() ** 2 / (variances**2 / [len(part) - 1 for part in parts]).sum()
-    return t, df, float(2 * scipy.stats.t.sf(abs(t), df))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Precision loss")  # one of two samples may be constant
+        if len(samples) == 1:
+            test = scipy.stats.ttest_1samp(samples[0], 0)
+        else:
+            test = scipy.stats.ttest_ind(*samples, equal_var=False)
+    return float(test.statistic), float(test.df), float(test.pvalue)
 
 
 def _one_row_each(
