@@ -14,7 +14,9 @@ from statsmodels.stats.multitest import multipletests
 
 import wuglab
 from wuglab import InputError
+from wuglab.analysis.intervals import mean_interval, share_interval
 from wuglab.analysis.significance import holm
+from wuglab.analysis.wording import differences
 from wuglab.catalog.built_in import NAMES
 
 
@@ -325,3 +327,53 @@ def test_repeated_slider_settings_are_one_observation():
 def test_holm_is_statsmodels(p):
     wanted = multipletests(np.nan_to_num(p, nan=1), method="holm")[1]
     assert_allclose(holm(np.array(p)), np.where(np.isnan(p), np.nan, wanted))
+
+
+@pytest.mark.parametrize("people", [2, 4, 5, 12])
+@pytest.mark.parametrize(("trials", "shape"), [(1, (8, 2)), (16, (3, 0.3)), (100, (5, 3))])
+def test_an_interval_for_a_share_holds_its_level_or_is_empty(people, trials, shape):
+    rng = np.random.default_rng(0)
+    shares = rng.binomial(trials, rng.beta(*shape, 2000 * people)) / trials
+    ends = share_interval(pd.Series(shares).groupby(np.arange(len(shares)) // people))
+    if people < 5:
+        assert ends.isna().all(axis=None)
+    else:
+        truth = shape[0] / sum(shape)
+        assert ((ends["low"] <= truth) & (truth <= ends["high"])).mean() > 0.9
+
+
+def test_an_interval_for_single_answers_is_clopper_and_pearsons():
+    ends = share_interval(pd.Series([1.0] * 13 + [0] * 3).groupby([0] * 8 + [1] * 8))
+    assert_allclose(ends, [stats.binomtest(right, 8).proportion_ci() for right in (8, 5)])
+
+
+def test_identical_values_give_no_interval():
+    assert mean_interval(pd.Series([0.1] * 3).groupby([0] * 3)).isna().all(axis=None)
+
+
+@pytest.mark.parametrize("people", [2, 3, 4])
+def test_the_odds_ratios_interval_holds_its_level_in_small_groups(people):
+    counts = np.arange(people + 1)
+    found = np.array(
+        [[wuglab.log_odds_ratio((a, people), (b, people))[1:3] for b in counts] for a in counts]
+    )
+    for first, second in [(0.5, 0.5), (0.2, 0.75), (0.1, 0.9), (0.05, 0.5)]:
+        truth = special.logit(second) - special.logit(first)
+        chances = np.outer(*(stats.binom.pmf(counts, people, p) for p in (first, second)))
+        assert chances[(found[..., 0] < truth) & (truth < found[..., 1])].sum() > 0.94
+
+
+def test_a_sentence_names_the_higher_side():
+    table = pd.DataFrame(
+        {"first": [*"aab"], "second": [*"bcc"], "gap": [-1, 2, 3], "p_holm": [0.01, 0.2, 0.002]}
+    )
+
+    def said(rows):
+        return differences("they differ", rows, "gap", lambda _, high, low: f"{high} > {low}")
+
+    assert said(table) == (
+        "There is reliable evidence that they differ: b > c (corrected p = 0.002); "
+        "b > a (corrected p = 0.01)."
+    )
+    assert said(table[1:2]).startswith("There is no reliable evidence that they differ")
+    assert said(table.assign(p_holm=np.nan)) == "These data cannot test whether they differ."

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 NOT_FOR_MODELLERS = {
     *("aiohttp", "fastapi", "starlette", "uvicorn", "websockets", "playwright"),
     *("alembic", "sqlalchemy", "psycopg", "matplotlib", "jinja2"),
-    *("sklearn", "mixedlm", "dask", "distributed", "loky", "cmaes"),
+    *("sklearn", "dask", "distributed", "loky", "cmaes"),
 }
 
 

@@ -8,10 +8,11 @@ import pandas as pd
 
 from wuglab.analysis import votes
 from wuglab.analysis.board_charts import board_panel, card_places, share_panels
-from wuglab.analysis.charts import interval_margin
 from wuglab.analysis.design_findings import MOST_PANELS
 from wuglab.analysis.findings import SHARES, Chart, Finding, Panel, Series, Table
 from wuglab.analysis.highlighting import leaps_of_faith, nearest_pins
+from wuglab.analysis.intervals import FEWEST_FOR_SKEWED, mean_interval, share_interval
+from wuglab.analysis.wording import clauses, commonest, in_condition
 from wuglab.data.arrays import SAME_DISTANCE, Floats
 from wuglab.data.moves import Moves
 from wuglab.data.sorted_boards import PLACERS, SortedBoard
@@ -43,13 +44,23 @@ def votes_finding(boards: Sorted) -> Finding:
             truth = np.eye(len(plan.cards.space.categories))[plan.cards.truth[known]]
             accuracy = votes.matches(each.piles[:, known], truth)
             scores.append(_by_sorter(each, accuracy=accuracy))
+    majorities = (
+        f"{votes.vote_shares(each)[plan.pins < 0].max(axis=1).mean():.0%}"
+        + in_condition(each.condition)
+        for each, plan in boards
+        if (plan.pins < 0).any()
+    )
+    sentences = [f"On the average unpinned card, the majority is {clauses(majorities)}."]
     if scores:
         rows = pd.concat(scores, ignore_index=True)
+        means = _means(rows, "accuracy")
+        told = _by_condition(means, ".2f")
+        sentences.append(f"On those that have a category, mean accuracy is {told}.")
         tables += [
             Table("accuracy", "", rows, shown=False),
-            Table("mean-accuracy", "Accuracy on unpinned cards", _means(rows, "accuracy")),
+            Table("mean-accuracy", "Accuracy on unpinned cards", means),
         ]
-    return Finding("Votes", [], tables, [Chart("votes", caption, panels[:MOST_PANELS], 4)])
+    return Finding("Votes", sentences, tables, [Chart("votes", caption, panels[:MOST_PANELS], 4)])
 
 
 def attribution_finding(
@@ -75,7 +86,8 @@ def attribution_finding(
         Table("attribution", "", rows, shown=False),
     ]
     chart = Chart("attribution", "Share of sorters by model.", share_panels(shares)[:MOST_PANELS])
-    return Finding("Which model each sorter is like", [sentence, *twins], tables, [chart])
+    result = f"The largest share of sorters goes to {commonest(shares)}."
+    return Finding("Which model each sorter is like", [result, sentence, *twins], tables, [chart])
 
 
 def highlighting_finding(boards: Sorted, moves: Mapping[str, Moves]) -> Finding:
@@ -102,7 +114,11 @@ def highlighting_finding(boards: Sorted, moves: Mapping[str, Moves]) -> Finding:
         if leaps
         else "Give --moves to count them.",
     ]
-    tables = [Table("path-consistency", "", pd.concat(cards, ignore_index=True), shown=False)]
+    consistency = pd.concat(cards, ignore_index=True)
+    tables, results = [Table("path-consistency", "", consistency, shown=False)], []
+    if len(consistency):
+        shares = _by_condition(_means(consistency, "consistent"), ".0%")
+        results.append(f"The share of cards that are put with their nearest pin is {shares}.")
     for name, value, caption, parts in (
         ("leaps", "leaps", "Leaps of faith", leaps),
         ("path-slopes", "slope", "Change in consistency with each step", slopes),
@@ -113,12 +129,13 @@ def highlighting_finding(boards: Sorted, moves: Mapping[str, Moves]) -> Finding:
                 Table(name, "", rows, shown=False),
                 Table(f"mean-{name}", caption, _means(rows, value)),
             ]
+            results.append(f"{caption}, on average: {_by_condition(tables[-1].rows, '.3g')}.")
     caption = (
         "The share of sorters who put a card with the pinned one that is fewest steps away. Cards "
         "with no path, or a tie, are left out."
     )
     chart = Chart("path-consistency", caption, panels[:MOST_PANELS])
-    return Finding("Following the highlighting", sentences, tables, [chart])
+    return Finding("Following the highlighting", results + sentences, tables, [chart])
 
 
 def _leaps(each: SortedBoard, log: Moves | None) -> list[pd.DataFrame]:
@@ -173,7 +190,12 @@ def first_picks_finding(boards: Sorted) -> Finding:
         Table("first-pick-distances", "", summary.reset_index()),
     ]
     chart = Chart("first-picks", "The cards placed in the first round.", panels[:MOST_PANELS], 4)
-    return Finding("First picks", [sentence], tables, [chart])
+    shares = (
+        f"{row.nearest:.0%}{in_condition(row.condition)}, seeing {row.view}"
+        for row in summary.reset_index().itertuples()
+    )
+    result = f"The share of first picks that were nearest to a pinned card is {clauses(shares)}."
+    return Finding("First picks", [result, sentence], tables, [chart])
 
 
 def _by_sorter(each: SortedBoard, **columns: object) -> pd.DataFrame:
@@ -183,6 +205,9 @@ def _by_sorter(each: SortedBoard, **columns: object) -> pd.DataFrame:
 def _means(rows: pd.DataFrame, value: str) -> pd.DataFrame:
     """With 95% intervals."""
     cells = rows.groupby("condition", sort=False)[value]
-    mean, margin = cells.mean(), interval_margin(cells)
-    columns = {"sorters": cells.size(), "mean": mean, "low": mean - margin, "high": mean + margin}
-    return pd.DataFrame(columns).reset_index()
+    ends = share_interval(cells) if value == "accuracy" else mean_interval(cells, FEWEST_FOR_SKEWED)
+    return pd.DataFrame({"sorters": cells.size(), "mean": cells.mean()}).join(ends).reset_index()
+
+
+def _by_condition(means: pd.DataFrame, form: str) -> str:
+    return clauses(f"{row.mean:{form}}{in_condition(row.condition)}" for row in means.itertuples())

@@ -7,14 +7,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from wuglab.analysis.charts import interval_margin, mean_curve, strip_panel
-from wuglab.analysis.findings import SHARES, Chart, Finding, Panel, Series, Table, p_text
+from wuglab.analysis.charts import mean_curve, strip_panel
+from wuglab.analysis.findings import SHARES, Chart, Finding, Panel, Series, Table
+from wuglab.analysis.intervals import mean_interval
 from wuglab.analysis.psychometric import disagreement_range, fit_curves
 from wuglab.analysis.significance import anova, holm, log_odds_ratio, pairwise
+from wuglab.analysis.wording import clauses, differences, evidence_that, in_condition
 from wuglab.data.space import Feature, Space
 from wuglab.errors import InputError, listed
 
 PER_PERSON = ["participant", "condition", "phase"]
+_EFFECTS = {
+    "condition": "the boundary differs between conditions",
+    "phase": "the boundary moves between phases",
+    "condition by phase": "the boundary's move between phases depends on the condition",
+}
 
 
 def boundaries_finding(
@@ -50,7 +57,7 @@ def boundaries_finding(
     panels.append(strip_panel("Boundaries", table, "boundary", "phase", feature.name))
     return Finding(
         "Boundaries",
-        sentences + said,
+        [*said, _means_sentence("boundary", summary, "phase"), *sentences],
         [
             Table("boundaries", "", table, shown=False),
             Table("boundary-means", "Means, with 95% intervals", summary),
@@ -92,9 +99,9 @@ def disagreement_finding(
         sentences.append(
             f"At {feature.name} = {at:g}, {space.categories[1]} was the first response of "
             f"{counts[0, 0]} of {counts[0, 1]} in {first} and {counts[1, 0]} of {counts[1, 1]} in "
-            f"{second}: a log odds ratio of {odds.log_odds_ratio:.2f} (Fisher's "
-            f"{p_text(odds.p_fisher)})."
+            f"{second}: a log odds ratio of {odds.log_odds_ratio:.2f}."
         )
+        sentences.append(evidence_that("the conditions differ there", odds.p_fisher, "Fisher's "))
         tables.append(Table("log-odds-ratio", f"{second} against {first}", pd.DataFrame([odds])))
         main = {f"Fisher's test at {at:g}": odds.p_fisher}
     panel = _curves_panel("", rows, space, feature)
@@ -123,9 +130,10 @@ def sliders_finding(rows: pd.DataFrame) -> Finding:
     summary = _means(given, "value", "judgement")
     panel = strip_panel("", given, "value", "judgement", "Setting")
     pairs = _between(given, "value", "judgement", "slider")
+    results = [_pairs_sentence("settings", each.rows, "judgement") for each in pairs]
     return Finding(
         "Slider judgements",
-        sentences,
+        [*results, _means_sentence("setting", summary, "judgement"), *sentences],
         [
             Table("slider-means", "Means, with 95% intervals", summary),
             *pairs,
@@ -138,8 +146,25 @@ def sliders_finding(rows: pd.DataFrame) -> Finding:
 def _means(table: pd.DataFrame, value: str, within: str) -> pd.DataFrame:
     cells = table.groupby([within, "condition"], observed=True)
     means = cells.agg(participants=(value, "size"), mean=(value, "mean"))
-    margin = interval_margin(cells[value])
-    return means.assign(low=means["mean"] - margin, high=means["mean"] + margin).reset_index()
+    return means.join(mean_interval(cells[value])).reset_index()
+
+
+def _means_sentence(what: str, means: pd.DataFrame, within: str) -> str:
+    parts = (
+        f"for {name}, "
+        + ", ".join(f"{mean:.3g}{in_condition(condition)}" for condition, mean in own.to_numpy())
+        for name, own in means[["condition", "mean"]].groupby(means[within], observed=True)
+    )
+    return f"The mean {what} is, {clauses(parts)}."
+
+
+def _pairs_sentence(what: str, tests: pd.DataFrame, within: str) -> str:
+    return differences(
+        f"two conditions' {what} differ",
+        tests,
+        "difference",
+        lambda row, higher, lower: f"for {row[within]}, {higher} is above {lower}",
+    )
 
 
 def _curves_panel(title: str, rows: pd.DataFrame, space: Space, feature: Feature) -> Panel:
@@ -155,7 +180,8 @@ def _curves_panel(title: str, rows: pd.DataFrame, space: Space, feature: Feature
 
 
 def _tests(table: pd.DataFrame) -> tuple[list[Table], list[str], dict[str, float]]:
-    tables, sentences = _between(table, "boundary", "phase", "boundary"), []
+    tables = _between(table, "boundary", "phase", "boundary")
+    sentences = [_pairs_sentence("boundaries", each.rows, "phase") for each in tables]
     changes = {
         condition: pairwise(complete, "boundary", within="phase")
         for condition, own in table.groupby("condition", observed=True)
@@ -179,11 +205,8 @@ def _tests(table: pd.DataFrame) -> tuple[list[Table], list[str], dict[str, float
     except InputError as error:
         return tables, [*sentences, f"There is no ANOVA. {error}"], {}
     last = effects.iloc[-1]
-    if not np.isnan(last["F"]):
-        sentences.append(
-            f"Effect of {last['effect']}: F({last['df']}, {last['error_df']}) = {last['F']:.2f}, "
-            f"{p_text(last['p_corrected'])}."
-        )
+    f = f"F({last['df']}, {last['error_df']}) = {last['F']:.2f}, "
+    sentences.insert(0, evidence_that(_EFFECTS[last["effect"]], last["p_corrected"], f))
     caption = "ANOVA; the corrected p is Greenhouse and Geisser's"
     main = {f"the effect of {last['effect']} on boundaries": last["p_corrected"]}
     return [Table("boundary-anova", caption, effects), *tables], sentences, main

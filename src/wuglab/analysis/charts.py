@@ -1,12 +1,10 @@
 """Pieces that several charts share."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-import scipy
 
 from wuglab.analysis.findings import Panel, Series, Style
+from wuglab.analysis.intervals import interval_margin
 from wuglab.analysis.response_curves import bins_of
 
 
@@ -16,11 +14,6 @@ def mean_curve(
     """The mean of y in bins of x. `fine` keeps up to a hundred distinct values apart."""
     bins = x if fine and x.nunique() <= 100 else bins_of(x)
     return Series(label, x.groupby(bins).mean(), y.groupby(bins).mean(), style)
-
-
-def interval_margin(cells: Any) -> pd.Series:
-    """Half the 95% t interval of each group's mean."""
-    return cells.sem() * scipy.stats.t.ppf(0.975, (cells.size() - 1).clip(1))
 
 
 def strip_panel(title: str, rows: pd.DataFrame, value: str, along: str, y_label: str) -> Panel:

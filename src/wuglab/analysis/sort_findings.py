@@ -13,6 +13,7 @@ from wuglab.analysis.board_findings import Sorted
 from wuglab.analysis.design_findings import MOST_PANELS
 from wuglab.analysis.findings import Chart, Finding, Panel, Series, Table
 from wuglab.analysis.significance import ChiSquare, chi_square
+from wuglab.analysis.wording import clauses, commonest, evidence_that, in_condition
 from wuglab.data.arrays import Flags, Integers
 from wuglab.data.boards import UNDECIDED
 from wuglab.data.sorted_boards import SortedBoard
@@ -89,7 +90,16 @@ def consensus_finding(boards: Sorted) -> Finding:
         "The sort that is most like everyone's, and how often each two cards share a pile, from "
         "never (white) to always (black)."
     )
-    return Finding("Consensus", [], tables, [Chart("consensus", caption, panels[:MOST_PANELS], 4)])
+    told = (
+        f"{index:.2f}{in_condition(name)}, where the consensus has {count} piles"
+        for name, _, index, count, _ in summary
+    )
+    result = (
+        "On a scale from 0 for chance to 1 for the same sort, two sorters' mean agreement is "
+        f"{clauses(told)}."
+    )
+    chart = Chart("consensus", caption, panels[:MOST_PANELS], 4)
+    return Finding("Consensus", [result], tables, [chart])
 
 
 def group_tests(
@@ -122,17 +132,21 @@ def _counted(
         Table(f"{name}-shares", "Shares", shares.reset_index()),
         Table(name, "", rows.reset_index(drop=True), shown=False),
     ]
-    main = {}
+    main, results = {}, [f"The commonest is {commonest(shares)}."]
     if analysis.tests:
         tests = group_tests(counts, analysis.tests, seed)
         main = dict(zip(tests["test"], tests["p_permutation"].fillna(tests["p"]), strict=True))
+        for test, groups in analysis.tests.items():
+            *sides, last = ("+".join(group) for group in groups)
+            claim = f"{name} differ between {', '.join(sides)} and {last}"
+            results.append(evidence_that(claim, main[test]))
         tables.append(Table(f"{name}-tests", "Chi-square tests", tests))
         if (tests["least_expected"] < 5).any():
             sentences.append("Where the least expected count is under 5, use the permutation p.")
         if tests["p"].isna().any():
             sentences.append("An empty test lacks a condition, or has everyone doing the same.")
     chart = Chart(name, "Share of sorts.", share_panels(shares)[:MOST_PANELS], 4)
-    return Finding(title, sentences, tables, [chart], tests=main)
+    return Finding(title, results + sentences, tables, [chart], tests=main)
 
 
 def _by_sorter(each: SortedBoard, names: list[str], shares: Any) -> pd.DataFrame:

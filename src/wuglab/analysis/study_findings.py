@@ -40,7 +40,7 @@ def study_findings(study: Study, trials: Trials, seed: int) -> list[Finding]:
             # These give one number a person, which a fragment of a phase would distort.
             if analysis.kind in ("boundaries", "agreement") or analysis.last:
                 chosen, notes = finished(study, chosen)
-            first, *others = _run(analysis, models, trials, chosen, seed)
+            first, *others = _run(study, analysis, models, trials, chosen, seed)
             findings += [replace(first, sentences=first.sentences + notes), *others]
         except InputError as error:
             findings.append(Finding(f"Not run: {analysis.kind}", [str(error)]))
@@ -48,7 +48,12 @@ def study_findings(study: Study, trials: Trials, seed: int) -> list[Finding]:
 
 
 def _run(
-    analysis: Analysis, models: dict[str, Model], trials: Trials, rows: pd.DataFrame, seed: int
+    study: Study,
+    analysis: Analysis,
+    models: dict[str, Model],
+    trials: Trials,
+    rows: pd.DataFrame,
+    seed: int,
 ) -> Iterator[Finding]:
     space = trials.space
     match analysis.kind:
@@ -68,7 +73,7 @@ def _run(
         case "agreement":
             yield agreement_finding(trials, rows, models, analysis.last, seed)
         case "learning-curves":
-            yield learning_finding(rows)
+            yield learning_finding(study, trials, rows)
             if models:
                 yield from modelled_learning_findings(trials, rows, models, analysis.last, seed)
 

@@ -7,9 +7,11 @@ import pandas as pd
 
 from wuglab.analysis.agreement import agreement_table
 from wuglab.analysis.boundary_findings import PER_PERSON
+from wuglab.analysis.finishers import carried_forward
 from wuglab.analysis.mixed_curves import LearningCurves, accuracy_rows, fit_learning_curves
 from wuglab.analysis.psychometric import boundary_feature, disagreement_range, fit_curves
 from wuglab.api.reading import StudyLike, read_data
+from wuglab.api.studies import load_study
 from wuglab.data.accuracy import read_accuracy
 from wuglab.data.layout import ReadOptions
 from wuglab.data.rows import Sources
@@ -86,13 +88,17 @@ def learning_curves(
 ) -> LearningCurves:
     """The logistic mixed model of accuracy over trials. The first condition is the reference.
 
+    `means` has accuracy in bins of trials, with those who met a criterion carried forward.
     A table with no responses can give `participant`, `condition`, `trial` and `correct` instead.
     """
     rows = read_accuracy(data, **options)
     if rows is None:
-        presented = _read(data, study, phases, conditions, options)[1]
-        return fit_learning_curves(accuracy_rows(presented))
-    return fit_learning_curves(within(rows, phase=_each(phases), condition=_each(conditions)))
+        rows = accuracy_rows(*_read(data, study, phases, conditions, options))
+    else:
+        rows = within(rows, phase=_each(phases), condition=_each(conditions))
+        problem = rows.groupby(["participant", "condition"], observed=True).ngroup()
+        rows = rows.assign(problem=problem, correct=rows["correct"].astype(float))
+    return fit_learning_curves(carried_forward(rows, None if study is None else load_study(study)))
 
 
 def _each(names: Some) -> list[str]:
