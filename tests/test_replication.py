@@ -7,8 +7,9 @@ import pytest
 import wuglab
 from wuglab.catalog.built_in import NAMES
 from wuglab.catalog.category_shift import recovery
-from wuglab.catalog.claims import Bench
+from wuglab.catalog.claims import Bench, checked
 from wuglab.catalog.item_effects import DISTRIBUTION_SHIFT, ORDER, SHIFT
+from wuglab.catalog.social_categories import SOCIAL_CATEGORIES
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +72,25 @@ def test_the_thirteen_models_are_recovered(sample):
     assert shares.mean() >= 0.9
 
 
+def test_a_lasting_effect_needs_a_learner_that_moves():
+    bench, lasting = (
+        Bench(wuglab.load_study("social-categories"), 1),
+        SOCIAL_CATEGORIES.phenomena[1],
+    )
+    assert lasting.effect(bench, bench.model("rational")) > lasting.threshold
+    for name in ("exemplar", "prototype", "rational"):
+        assert lasting.effect(bench, bench.model(name, unlabeled="ignore")) < lasting.threshold
+
+
+def test_a_claim_that_fails_in_spite_of_tuning_still_differs():
+    passed, failed = (checked(*"abcdef", holds) for holds in (True, False))
+    assert [each.tuned("why").verdict for each in (passed, failed)] == ["tuned", "differs"]
+    assert (failed.new_test("why").verdict, failed.holds) == ("new-test", "no")
+
+
 def test_replicate(command, tmp_path):
-    assert command("replicate", "--out", tmp_path)[0] == 0
+    code, output, _ = command("replicate", "--out", tmp_path)
+    assert code == 0
     claims = pd.read_csv(tmp_path / "claims.csv")
     assert list(claims)[:7] == ["study", "claim", "source", "published", "ours", "basis", "verdict"]
     assert tuple(claims["study"].unique()) == NAMES
@@ -83,14 +101,17 @@ def test_replicate(command, tmp_path):
     def verdicts(words):
         return claims["verdict"][claims["claim"].str.contains(words)].tolist()
 
-    assert (
-        verdicts("model shows the (?:order|distribution)|vanishes|reverses") == ["reproduced"] * 9
-    )
-    assert verdicts("errs less after trough|mixed model finds|13 models") == ["reproduced"] * 3
-    assert verdicts("degrees of freedom") == ["differs"] * 2
-    manifolds = claims["verdict"][(claims["study"] == "manifolds") & ~about_people]
-    assert manifolds.tolist() == ["reproduced"] * 9
-    assert verdicts("sorts (?:the diamond|it into)|printed test of") == ["reproduced"] * 5
+    assert verdicts("model shows the (?:order|distribution)") == ["reproduced"] * 6
+    assert verdicts("errs less after trough|mixed model finds") == ["reproduced"] * 2
+    assert verdicts("degrees of freedom|log odds ratio") == ["differs"] * 3
+    assert verdicts("sorts the diamond|printed test of") == ["reproduced"] * 4
+    assert verdicts("vanishes|no leap") == ["by-construction"] * 3
+    assert verdicts("reverses|Seven GPs|sorts it into|eight clusters|correlate") == ["tuned"] * 5
+    assert verdicts("model too|13 models") == ["new-test"] * 10
+    held = claims["claim"].str.contains("13 models") | (claims["study"] == "manifolds")
+    assert claims["holds"][held & ~about_people].tolist() == ["yes"] * 10
+    fair = claims["verdict"].isin(["reproduced", "differs"])
+    assert f"Fair tests of published claims: {fair.sum()}." in output
     phenomena = pd.read_csv(tmp_path / "phenomena.csv", index_col="model")["order effect"]
     assert (phenomena["rational"][:3], phenomena["rational(unlabeled=ignore)"][:2]) == ("yes", "no")
     page = (tmp_path / "report.html").read_text()

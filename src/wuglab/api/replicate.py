@@ -38,7 +38,7 @@ def replicate(
         claims, findings = replicate_studies(names, checked_seed(seed), pool, done)
     counts = claims.groupby("study", sort=False)["verdict"].value_counts().unstack(fill_value=0)
     counts = counts.reindex(index=names, columns=VERDICTS, fill_value=0)
-    reproduced, differ, untested = counts.sum()
+    reproduced, differ, by_construction, tuned, new, untested = counts.sum()
     tables = [
         Table("claims", "", claims, shown=False),
         Table("verdicts", "", counts.reset_index(), saved=False),
@@ -46,8 +46,11 @@ def replicate(
     report = Report(
         "The papers, replicated",
         [
-            f"Claims: {len(claims)}. Reproduced: {reproduced}. Differing: {differ}. "
-            f"In need of people's responses: {untested}.",
+            f"Fair tests of published claims: {reproduced + differ}. Reproduced: {reproduced}. "
+            f"Differing: {differ}.",
+            f"The rest are not counted. True by construction: {by_construction}. Tuned after "
+            f"seeing the target: {tuned}. Our own new tests: {new}. In need of people's "
+            f"responses: {untested}.",
             "Gibson 2015, Using Machine Learning to Understand and Influence Human Categorization "
             "Behavior; and Vong, Perfors and Navarro on labels in free sorting. Neither published "
             "its responses, so figures of them cannot be redrawn. Two standard tasks of supervised "

@@ -106,7 +106,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             f"at least 90% over {_GROUPS_PER_MODEL} groups of {people} a model, with "
             f"{_FLIPPED:.0%} of responses flipped and ties split",
             recovered.mean() >= 0.9,
-        ),
+        ).new_test("the thesis reports no recovery of models"),
     ]
     sources = [
         Series(
@@ -141,4 +141,10 @@ def _fit_panel(name: str, fit: MixtureFit) -> Panel:
     return Panel(name, [*series, Series("", fit.boundaries[:1], style="vertical")], "x")
 
 
-CATEGORY_SHIFT = Replication(_check)
+CATEGORY_SHIFT = Replication(
+    _check,
+    notes=(
+        "The thesis's task was timed (section 5.3). It gives no time limit, and this study sets "
+        "none.",
+    ),
+)

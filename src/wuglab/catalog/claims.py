@@ -21,7 +21,10 @@ from wuglab.simulation.participants import simulate_study
 from wuglab.simulation.sliders import central_crossing
 
 MODEL, COUNTS, SIMULATED = "model", "published counts", "simulated participants"
-VERDICTS = ("reproduced", "differs", "needs-human-data")
+REPRODUCED, DIFFERS, NEEDS_PEOPLE = "reproduced", "differs", "needs-human-data"
+# These are no fair test of a published claim, whether or not their criterion holds.
+BY_CONSTRUCTION, TUNED, NEW_TEST = "by-construction", "tuned", "new-test"
+VERDICTS = (REPRODUCED, DIFFERS, BY_CONSTRUCTION, TUNED, NEW_TEST, NEEDS_PEOPLE)
 AVERAGED_OVER = 50
 
 
@@ -33,18 +36,49 @@ class Claim(NamedTuple):
     basis: str
     verdict: str
     criterion: str
+    holds: str  # whether the criterion does: yes, no, or untested
+    why: str = "a fair test of a published claim"
+
+    def by_construction(self, why: str) -> "Claim":
+        """It follows from how the model or the items were made."""
+        return self._set_apart(BY_CONSTRUCTION, why)
+
+    def tuned(self, why: str) -> "Claim":
+        """It rests on something that was chosen after seeing the target."""
+        return self._set_apart(TUNED, why)
+
+    def new_test(self, why: str) -> "Claim":
+        """The paper makes no such claim."""
+        return self._set_apart(NEW_TEST, why)
+
+    def _set_apart(self, verdict: str, why: str) -> "Claim":
+        # Missing a published target in spite of an advantage is still a difference.
+        if self.holds == "no" and verdict != NEW_TEST:
+            return self._replace(why=why)
+        return self._replace(verdict=verdict, why=why)
 
 
 def checked(
     claim: str, source: str, published: str, ours: str, basis: str, criterion: str, holds: object
 ) -> Claim:
-    return Claim(claim, source, published, ours, basis, VERDICTS[0 if holds else 1], criterion)
+    verdict, answer = (REPRODUCED, "yes") if holds else (DIFFERS, "no")
+    return Claim(claim, source, published, ours, basis, verdict, criterion, answer)
 
 
 def about_people(claim: str, source: str, published: str, command: str = "analyze") -> Claim:
     """The responses were never published, and no simulation can stand in for them."""
     ours = f"not computed; wuglab {command} gives it for new data"
-    return Claim(claim, source, published, ours, "none", VERDICTS[2], "people's responses")
+    return Claim(
+        claim,
+        source,
+        published,
+        ours,
+        "none",
+        NEEDS_PEOPLE,
+        "people's responses",
+        "untested",
+        "the responses were not published",
+    )
 
 
 @dataclass
@@ -132,7 +166,7 @@ class Phenomenon(NamedTuple):
             MODEL,
             f"{self.measure} is within {self.threshold / 10:g} of zero for all three",
             np.abs(effects).max() < self.threshold / 10,
-        )
+        ).by_construction("the conditions differ only in the unlabeled items")
 
 
 class Replication(NamedTuple):
@@ -140,6 +174,7 @@ class Replication(NamedTuple):
     phenomena: tuple[Phenomenon, ...] = ()
     settings: dict[str, dict[str, float]] = {}  # noqa: RUF012
     paper: str = "Gibson 2015"
+    notes: tuple[str, ...] = ()  # what a reader should know of the paper
 
 
 def number(value: float) -> str:

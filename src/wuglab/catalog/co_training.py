@@ -38,6 +38,9 @@ PUBLISHED = pd.DataFrame.from_dict(
     "index",
     columns=["cross", "horz", "vert", "diag", "other"],
 )
+_CONFIDENCE = (
+    "the thesis does not define 1NN's confidence, and ours is the one that makes the cross"
+)
 _SIMULATED = 80  # participants, which is 40 pairs
 
 
@@ -74,7 +77,7 @@ def _conditions(bench: Bench) -> list[Claim]:
             MODEL,
             "check_views finds each of them met",
             checks["met"].all(),
-        )
+        ).by_construction("our diamond is four equal grids, laid out to meet them")
     ]
 
 
@@ -97,7 +100,9 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
 
     claims = [
         pattern("Supervised 1NN sorts the diamond along a diagonal", "8.1", "yes", "NS", "diag"),
-        pattern("Co-training with 1NN sorts it into the cross", "8.1", "yes", "CS", "cross"),
+        pattern("Co-training with 1NN sorts it into the cross", "8.1", "yes", "CS", "cross").tuned(
+            _CONFIDENCE
+        ),
         *_conditions(bench),
         about_people("People learn the cross from one view with four labels", "8.3", "99% and 95%"),
         about_people("People cannot learn it from one view with two labels", "8.3", "a pilot"),
@@ -109,7 +114,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             MODEL,
             "over 0.95 in both views with four, and under 0.8 with two",
             four.min() > 0.95 and two.max() < 0.8,
-        ),
+        ).new_test("the thesis ran this with people only"),
         about_people("People who co-train mostly make the cross", "8.4", "34 of 46 pairs"),
         *_from_counts(bench),
         about_people("People's first picks are only loosely like the labels", "8.4", "Figure 8.5"),
@@ -122,7 +127,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             MODEL,
             "over 0.9 in both views",
             overlapping > 0.9,
-        ),
+        ).by_construction("our 1NN's confidence is its nearness to a labeled card"),
         about_people("People who co-train on a grid never make the cross", "8.5", "0 of 24 pairs"),
         checked(
             "Co-training with 1NN does not make the cross on the grid either",
@@ -132,16 +137,16 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             MODEL,
             "the cross in under 0.1",
             shares["cross"]["grid"] < 0.1,
-        ),
+        ).new_test("the thesis ran the grid with people only"),
         checked(
             "Co-training alternates the eight clusters",
             "8.6",
             "yes",
-            f"every card, in a share of {number(alternating)}; the layout is not the printed one",
+            f"every card, in a share of {number(alternating)}",
             MODEL,
             "over 0.9",
             alternating > 0.9,
-        ),
+        ).tuned("the printed layout is not compatible with the views, so we made one that works"),
     ]
     published = PUBLISHED.div(np.sum(PUBLISHED, axis=1), axis=0)
     return claims, [

@@ -35,7 +35,7 @@ PUBLISHED = pd.DataFrame.from_dict(
     columns=["three_category", "two_by_length", "two_by_height"],
 )
 _PRINTED = (1.90, 26.48, 10.47, 15.61, 12.69)  # in the order of the study's tests
-# The paper does not give its settings. This coupling was picked after seeing its figures.
+_PICKED = "the paper gives no settings, and the coupling of 0.3 was picked after seeing its figures"
 _SORTER, _RUNS = "rational(labels=open, inference=local_map, coupling=0.3)", 5000
 
 
@@ -76,12 +76,11 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             "The model's shares of strategies correlate with the published ones",
             "Results",
             "r = 0.92",
-            f"r = {number(r)}, RMSE {number(np.sqrt((errors**2).mean()))}; the coupling of 0.3 "
-            "was picked after seeing them",
+            f"r = {number(r)}, RMSE {number(np.sqrt((errors**2).mean()))}",
             f"{MODEL} and {COUNTS}",
             "r is at least 0.92 over the 18 cells",
             r >= 0.92,
-        ),
+        ).tuned(_PICKED),
         checked(
             "Labels move the model more under the ambiguous structure",
             "Results",
@@ -90,7 +89,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             MODEL,
             "the mean total variation between labelings is larger",
             ambiguous > distinct,
-        ),
+        ).tuned(_PICKED),
         checked(
             "With an ambiguous structure and labels, the model splits by height too often",
             "Results",
@@ -99,7 +98,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             f"{MODEL} and {COUNTS}",
             "the model's share is higher by over 0.05",
             by_height[0] - by_height[1] > 0.05,
-        ),
+        ).tuned(_PICKED),
     ]
     caption = f"Figure 4: {_RUNS:,} of the model's sorts as bars, and people's shares as points."
     return claims, [Chart("strategies", caption, share_panels(shares, published))]

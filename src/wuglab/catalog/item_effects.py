@@ -26,6 +26,12 @@ _SWEEPS = {
     "rational": ("concentration", (0.1, 0.3, 3)),
 }
 _PEOPLE_DISAGREE = (-1.2, 0.1)
+_UNLIKE_PEOPLE = {"exemplar": ", but it fails to match people at any value tried"}
+_NOTES = (
+    "The thesis finds that all three learners show an effect, but that its exemplar model fails to "
+    "match people, even qualitatively, at any value that it tried (section 4.2). So showing the "
+    "effect is no evidence for that model.",
+)
 _DOWN_WEIGHTED = "exemplar(bandwidth=0.6, unlabeled_weight=0.2)"
 
 
@@ -57,7 +63,7 @@ def _common(bench: Bench, effect: Phenomenon, phase: str) -> tuple[list[Claim], 
                 bench,
                 model,
                 f"The {name} model shows the {effect.name}",
-                "yes, at Table 4.1's value",
+                "yes" + _UNLIKE_PEOPLE.get(name, ""),
                 detail,
             )
         )
@@ -122,14 +128,15 @@ def _check_order(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             "People's majorities disagree between the two orders", "4.1", "on x from -1.2 to 0.1"
         ),
         checked(
-            "4 of 20 against 15 of 20 is a significant log odds ratio",
+            "4 of 20 against 15 of 20 gives the printed p for its log odds ratio",
             "4.1",
             "p < 0.0004",
-            f"{odds.log_odds_ratio:.2f}; likelihood ratio {p_text(odds.p_likelihood_ratio)}, Wald "
-            f"{p_text(odds.p_wald)}, Fisher {p_text(odds.p_fisher)}",
+            f"{odds.log_odds_ratio:.2f}, {p_text(odds.p_wald)}. The thesis may have used the "
+            f"likelihood ratio, {p_text(odds.p_likelihood_ratio)}. "
+            f"Fisher's {p_text(odds.p_fisher)}",
             COUNTS,
-            "one of these tests gives p < 0.0004; the thesis does not name its own",
-            min(odds[3:]) < 0.0004,
+            "the log odds ratio's own test, Wald's, gives p < 0.0004",
+            odds.p_wald < 0.0004,
         ),
         *claims,
         checked(
@@ -199,7 +206,7 @@ def _check_shift(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             MODEL,
             f"by less than {SHIFT.threshold:g}",
             early < SHIFT.threshold,
-        ),
+        ).by_construction("the conditions are the same until after that grid"),
         checked(
             "The exemplar model's shift reverses at wide bandwidths",
             "4.2",
@@ -208,11 +215,11 @@ def _check_shift(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             MODEL,
             f"{SHIFT.criterion} at 0.6, and below -{SHIFT.threshold:g} at 1",
             by_width[0.6] > SHIFT.threshold and by_width[1.0] < -SHIFT.threshold,
-        ),
+        ).tuned("the thesis prints no such bandwidth, and 1 was picked because it reverses"),
     ], charts
 
 
-TEST_ITEM_ORDER = Replication(_check_order, (ORDER,))
+TEST_ITEM_ORDER = Replication(_check_order, (ORDER,), notes=_NOTES)
 # The thesis's values are for a range of -2 to 2, and this study's grid reaches 2.5.
 DISTRIBUTION_SHIFT = Replication(
     _check_shift,
@@ -222,4 +229,5 @@ DISTRIBUTION_SHIFT = Replication(
         "prototype": {"prior_scale": 1},
         "rational": {"prior_scale": 1},
     },
+    notes=_NOTES,
 )

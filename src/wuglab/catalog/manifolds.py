@@ -100,7 +100,7 @@ def _matching(study: Study, gps: Mapping[str, GP]) -> list[Claim]:
             MODEL,
             "no card is in opposite bins",
             not counts["opposite"].any(),
-        ),
+        ).tuned("the kernels were tuned to those rules, as the thesis's were"),
         checked(
             "With no highlighting, the graph model is supervised",
             "6.3",
@@ -109,7 +109,7 @@ def _matching(study: Study, gps: Mapping[str, GP]) -> list[Claim]:
             MODEL,
             "none differs",
             not unlike,
-        ),
+        ).by_construction("with no graph, harmonic is defined to be 1NN"),
     ]
 
 
@@ -154,7 +154,8 @@ def _selection(study: Study, gps: Mapping[str, GP]) -> list[Claim]:
             many.weights["graph"] > 0.99,
         ),
     ]
-    return [checked(row[0], "6.6", *row[1:3], MODEL, *row[3:]) for row in rows]
+    why = "it rests on the seven tuned GPs, and on boards that we built"
+    return [checked(row[0], "6.6", *row[1:3], MODEL, *row[3:]).tuned(why) for row in rows]
 
 
 def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
@@ -189,7 +190,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             MODEL,
             "none in 4-moons-h",
             leaps == 0,
-        ),
+        ).by_construction("it only ever labels a neighbour of a labeled card"),
         checked(
             "A model that follows the highlighting does so when it is random too",
             "6.5",
@@ -198,7 +199,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             MODEL,
             "over 0.99 in both",
             consistent.min() > 0.99,
-        ),
+        ).by_construction("the model sees only the graph, and shuffling keeps its shape"),
         about_people(
             "People do not follow random highlighting",
             "6.5",
@@ -229,4 +230,12 @@ FOLLOWING = Phenomenon(
     0.95,
     _moons_followed,
 )
-MANIFOLDS = Replication(_check, (FOLLOWING,))
+MANIFOLDS = Replication(
+    _check,
+    (FOLLOWING,),
+    notes=(
+        "The thesis had 139 participants in its six conditions, and 30 more with random "
+        "highlighting. This study's sizes for the six add up to 93: five of them are only the "
+        "smallest that give Table 6.2's shares.",
+    ),
+)

@@ -63,6 +63,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
     contrasts = pd.concat({number: each.tables[1].rows for number, each in enumerate(curves)})
     trough = contrasts.query("first == 'trough' and second == 'peak'")
     converge = contrasts.query("first == 'uniform' and second == 'converge'")
+    # Each pair is tested alone. Correcting over all pairs would make "no difference" easy to pass.
     leads = ((trough["estimate"] > 0) & (trough["p"] < 0.05)).groupby(level=0).all().sum()
     differs = (converge["p"] < 0.05 / len(MEASURES)).groupby(level=0).any().sum()
     found = chosen.count(repr(model))
@@ -86,7 +87,7 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
             SIMULATED,
             "it picks 5, from the study's six values, in most simulated studies",
             found > _STUDIES / 2,
-        ),
+        ).new_test("the thesis reports no recovery of the concentration"),
         _TROUGH.shown_by(
             bench,
             model,

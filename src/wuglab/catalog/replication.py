@@ -14,7 +14,7 @@ from wuglab.analysis.design_findings import schedule_panels
 from wuglab.analysis.findings import Chart, Finding, Panel, Series, Table
 from wuglab.catalog.built_in import built_in_study
 from wuglab.catalog.category_shift import CATEGORY_SHIFT
-from wuglab.catalog.claims import Bench
+from wuglab.catalog.claims import BY_CONSTRUCTION, NEW_TEST, TUNED, Bench
 from wuglab.catalog.co_training import CO_TRAINING
 from wuglab.catalog.five_four import FIVE_FOUR
 from wuglab.catalog.free_sort import FREE_SORT
@@ -64,16 +64,19 @@ def _replicated(seed: int, name: str) -> tuple[pd.DataFrame, Finding, list[Colum
     claims, charts = replication.check(bench)
     table = pd.DataFrame(claims)
     table.insert(0, "study", name)
+    set_apart = table["verdict"].isin([BY_CONSTRUCTION, TUNED, NEW_TEST])
     shown = table.assign(
         claim=table["claim"] + " (" + table["source"] + ")",
         basis=(table["basis"] + ": " + table["criterion"]).where(table["basis"] != "none", ""),
-    )[["claim", "published", "ours", "basis", "verdict"]]
+        ours=table["ours"] + (". Not counted: " + table["why"]).where(set_apart, ""),
+        holds=table["holds"].where(table["basis"] != "none", ""),
+    )[["claim", "published", "ours", "basis", "holds", "verdict"]]
     shown = shown.rename(columns={"basis": "basis and criterion"})
     charts = [_design_chart(bench, design_figure), *charts] if design_figure else charts
     after = f"reconstructed after Figure {stimuli_figure}" if stimuli_figure else "our own"
     finding = Finding(
         bench.study.title,
-        [bench.study.file.description, f"The stimuli are {after}."],
+        [bench.study.file.description, f"The stimuli are {after}.", *replication.notes],
         [Table(f"claims-{name}", "", shown, saved=False)],
         [replace(chart, name=f"{name}-{chart.name}") for chart in charts],
         stimuli_findings(bench.study)[0].photo,

@@ -18,7 +18,10 @@ def _towards_trough(bench: Bench, model: Model) -> float:
 
 
 def _lasting(bench: Bench, model: Model) -> float:
-    return bench.boundaries(model, "late")[_GROUPS].diff().iloc[1]
+    """People's groups drew together, and yet stayed apart. A gap alone would pass for any learner
+    that ignores the unlabeled items."""
+    early, late = (bench.boundaries(model, p)[_GROUPS].diff().iloc[1] for p in ("early", "late"))
+    return np.minimum(early - late, late)
 
 
 def _typical_at_modes(bench: Bench, model: Model) -> float:
@@ -53,7 +56,7 @@ _PHENOMENA = (
     Phenomenon(
         "labels have a lasting effect",
         "3.2",
-        "the late boundary, R-labeled less L-labeled, in pixels,",
+        "the lesser of how far the groups' boundaries close, and the gap that stays, in pixels,",
         2,
         _lasting,
     ),
@@ -86,16 +89,11 @@ def _check(bench: Bench) -> tuple[list[Claim], list[Chart]]:
         for name in LEARNERS:
             model = bench.model(name)
             late = f"; late boundaries {values(bench.boundaries(model, 'late')[_GROUPS])}"
-            claim = f"In the {name} model too, {'the ' * (effect is _PHENOMENA[0])}{effect.name}"
-            claims.append(
-                effect.shown_by(
-                    bench,
-                    model,
-                    claim,
-                    "so in people; not modelled",
-                    late * (effect is _PHENOMENA[0]),
-                )
-            )
+            moves = effect is _PHENOMENA[0]
+            claim = f"In the {name} model too, {'the ' if moves else ''}{effect.name}"
+            detail = "" if effect.effect is _typical_at_modes else late
+            found = effect.shown_by(bench, model, claim, "so in people; not modelled", detail)
+            claims.append(found.new_test("the thesis does not model this study"))
     panels = [
         bench.panel(bench.model(name), phase, f"{name}: {phase}")
         for phase in ("early", "late")
