@@ -18,14 +18,16 @@ from wuglab.fitting.trials import kernels, rules
 from wuglab.fitting.trials.kernels import Modes
 from wuglab.fitting.trials.log_odds import LogOdds
 from wuglab.fitting.trials.quadrature import Trials, log_mean_exp, standard_nodes
-from wuglab.learners.coordinates import Coordinates
+from wuglab.learners.coordinates import Axis, Coordinates
 
 _LEAST_SPREAD, _MOST_SPREAD = 0.02, 8.0
 _SPREAD_RANGE = float(np.log(_MOST_SPREAD / _LEAST_SPREAD))
 # Weak priors, which keep a fit to a few people from extremes that would fail on the next ones
 # (Chung et al. 2013). A spread is log-normal round its usual value, with a log sd of 1.
 _USUAL_SPREADS = {"determinism": 0.3, "bias": 0.5, "repetition": 0.3, "lapse": 0.7}
-_PRIOR_WIDTH = 0.35  # of every other axis, round its default
+# Any other axis is normal round its default, with an sd that is this share of its range. A
+# positive quantity's default is a guess at its size, and the others' defaults are only neutral.
+_ROUND_A_GUESS, _ROUND_NEUTRAL = 0.15, 0.35
 _NUDGE = 1e-6
 
 
@@ -172,9 +174,8 @@ class TrialSurface:
     def _prior_precision(self) -> Floats:
         if not self.personal:
             return np.zeros(len(self.usual))
-        precision = np.full(len(self.usual), _PRIOR_WIDTH**-2)
-        precision[len(self.coordinates) :] = _SPREAD_RANGE**2
-        return precision
+        widths = [_prior_width(axis) for axis in self.coordinates.axes]
+        return np.array(widths + [1 / _SPREAD_RANGE] * len(self.personal)) ** -2.0
 
     def prior(self, point: Floats) -> tuple[float, Floats, Floats]:
         """Its log, gradient and curvature."""
@@ -220,6 +221,12 @@ class TrialSurface:
 
     def climb(self, start: Floats, held: int | None = None, near: Peak | None = None) -> Peak:
         return summit(self.steps(start, held))
+
+
+def _prior_width(axis: Axis) -> float:
+    declared = axis.declared
+    is_guess = declared.log and declared.default and declared.unit != "attention"
+    return _ROUND_A_GUESS if is_guess else _ROUND_NEUTRAL
 
 
 def _summed(left: Floats, right: Floats) -> Floats:
