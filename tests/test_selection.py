@@ -130,8 +130,7 @@ def test_compare_finds_who_follows_which_model(by):
     people = result.participants.pivot(index="participant", columns="model")
     assert people["posterior"][specs[1]][:2].min() > 0.99
     assert people["posterior"][specs[0]][2:].mean() > 0.85
-    bic = np.log(80) - 2 * people["log_likelihood"]
-    evidence = -bic / 2 if by == "participant" else people["heldout_log_likelihood"]
+    evidence = people["heldout_log_likelihood"]
     assert_allclose(people["log_evidence"], evidence)
     found = result.selection.set_index("model").loc[specs]
     assert_allclose(found, select_models(evidence[specs]).models.iloc[:, 1:])
