@@ -1,3 +1,4 @@
+import math
 import os
 import shutil
 import subprocess
@@ -10,9 +11,13 @@ import pytest
 from numba import njit
 from numpy.testing import assert_allclose
 from samples import general_trials
+from scipy import special
 
 import wuglab
+from wuglab.learners import lane_functions  # noqa: F401
 from wuglab.learners.coordinates import Coordinates
+from wuglab.learners.lanes import store
+from wuglab.learners.layout import opened
 from wuglab.learners.quick_loading import CHECKED_NUMBAS
 from wuglab.learners.spec import as_model
 from wuglab.learners.vector_math import exp2, log2
@@ -30,6 +35,28 @@ def test_vector_math_is_as_good_as_libm():
     exps, logs = apply_both(np.append(powers, [-1001, -1e300, -np.inf]), values)
     assert_allclose(exps, np.append(np.exp2(powers), [0, 0, 0]), rtol=2e-15)
     assert_allclose(logs, np.log2(values), rtol=2e-15)
+
+
+@njit
+def apply_to_lanes(workspace, lanes, out):
+    x = opened((0,), workspace, lanes)
+    for row, value in enumerate((math.erfc(x), math.exp(x), math.log(x), x**-3, x**3.0, x**0.7)):
+        store(out, row * len(lanes), value)
+
+
+def test_functions_of_lanes_are_those_of_floats():
+    rng, spare, out = np.random.default_rng(0), np.empty(48), np.empty((6, 8))
+    workspace = spare[-spare.ctypes.data % 256 // 8 :]
+    for x in [*rng.uniform(-26, 26, (200, 8)), *rng.normal(size=(200, 8))]:
+        workspace[:8] = x
+        apply_to_lanes(workspace, (0,) * 8, out.ravel())
+        with np.errstate(invalid="ignore"):
+            expected = [special.erfc(x), np.exp(x), np.log(x), x**-3.0, x**3, x**0.7]
+        assert_allclose(out, expected, rtol=5e-13)
+    workspace[:8] = x = [0, np.inf, -np.inf, np.nan, 800, -800, 1, -1]
+    apply_to_lanes(workspace, (0,) * 8, out.ravel())
+    with np.errstate(all="ignore"):
+        assert_allclose(out[1:3], [np.exp(x), np.log(x)], rtol=1e-14)
 
 
 def python(code, **environment):
@@ -110,6 +137,7 @@ def test_runs_where_no_cache_can_be_written():
 def test_kernels_stay_inside_their_arrays(tmp_path):
     code = (
         "import numpy as np, wuglab\n"
+        f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n"
         "rng = np.random.default_rng(0)\n"
         "x = rng.normal(size=(150, 2)); y = rng.integers(3, size=150)\n"
         "from wuglab.learners.spec import as_model\n"
@@ -121,6 +149,12 @@ def test_kernels_stay_inside_their_arrays(tmp_path):
         "    model = as_model(spec); whole = model.run(x, y)\n"
         "    learner = model.start(wuglab.Space.of({'a': (0, 1), 'b': (0, 1)}, range(3)))\n"
         "    for item, label in zip(x, y): learner.learn(item, label).predict(item)\n"
+        "from test_many_values import VARIED, drawn, trials\n"
+        "for name in ('exemplar', 'alcove', 'sustain'):\n"
+        "    for items in ('binary', 'own', 'distinct'):\n"
+        "        model, sequences = as_model(name), trials(0, 2, 3, items)[0]\n"
+        "        values = drawn(model, VARIED[name], sequences.space, 19)\n"
+        "        model.many_beliefs(values, sequences, np.zeros(3, int))\n"
         "print(whole.sum().round())"
     )
     assert python(code, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path)) == "150.0"

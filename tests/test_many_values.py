@@ -149,6 +149,14 @@ def test_one_run_serves_every_response_rule():
     assert_as_alone(model, values, *data)
 
 
+def test_long_tables_are_numbered_afresh_when_they_change():
+    model, data = wuglab.Exemplar(), trials(0, 1, 2, "few", lengths=(600, 600))
+    values = drawn(model, "bandwidth", data[0].space, 3)
+    assert_as_alone(model, values, *data)
+    data[0].items[5::7] += 0.1
+    assert_as_alone(model, values, *data)
+
+
 def test_overflow_is_an_error_at_many_values():
     sequences, responses, previous = trials(0, 1, 2, "few")
     given = sequences._replace(items=1e100 * sequences.items), np.zeros(3, np.int64)

@@ -51,6 +51,7 @@ from wuglab.learners.batch.gp import GP as GP
 from wuglab.learners.batch.harmonic import Harmonic as Harmonic
 from wuglab.learners.batch.nearest import Nearest as Nearest
 from wuglab.learners.batch.sorter import Sorter as Sorter
+from wuglab.learners.compiling import compiled as compiled
 from wuglab.learners.contract import check_model as check_model
 from wuglab.learners.model import Model as Model
 from wuglab.learners.online.alcove import Alcove as Alcove

@@ -1,6 +1,7 @@
 """Finding items that have been met before, so that work on them is done once."""
 
-from typing import NamedTuple
+from collections import deque
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from wuglab.learners.jit import inlined, kernel
 from wuglab.learners.vector_math import to_bits
 
 _MIXER = 0x5851F42D4C957F2D
+_WORTH_KEEPING = 1000  # trials
 
 
 class Numbering(NamedTuple):
@@ -26,6 +28,10 @@ class Repeats(NamedTuple):
     most_taught: int  # distinct items that one sequence teaches
     comparisons: int  # of each trial's item with each distinct one taught before it
     pairs: int  # of distinct items in the same sequence
+
+
+# A search asks about the same trials many times, and comparing them is quicker than numbering.
+_RECENT: deque[tuple[int, list[Any], Repeats]] = deque(maxlen=4)
 
 
 @inlined
@@ -58,7 +64,22 @@ def place_of(item: Floats, items: Floats, keys: Integers, count: int) -> int:
 
 def repeats(sequences: Sequences, least_label: int) -> Repeats:
     """A trial teaches if its label's code is `least_label` or more."""
-    _, items, labels, starts = sequences
+    arrays = sequences[1:]
+    if len(sequences.items) < _WORTH_KEEPING:
+        return _find(*arrays, least_label)
+    for least, copies, found in [*_RECENT]:
+        if least == least_label and all(map(_identical, copies, arrays)):
+            return found
+    found = _find(*arrays, least_label)
+    _RECENT.appendleft((least_label, [array.copy() for array in arrays], found))
+    return found
+
+
+def _identical(first: Floats, second: Floats) -> bool:
+    return np.array_equal(first.view(np.int64), second.view(np.int64))
+
+
+def _find(items: Floats, labels: Integers, starts: Integers, least_label: int) -> Repeats:
     trials = len(items)
     work, is_new = np.empty((4, trials), np.int64), np.empty((2, trials), np.bool_)
     table = np.zeros(2 << trials.bit_length(), np.int32)

@@ -182,7 +182,7 @@ def run_sweep(
     beliefs = layout.array(1 if learns else max(numbering.distinct, 1), categories)
     size = layout.count * shape[0] * (categories if responses is None else 1)
     out = np.empty(size + width)
-    trials = items, labels, starts, least_label, *numbering[:2]
+    trials = items, labels, starts, least_label, numbering.numbers, numbering.is_new
     job = Job((0,) * width, *layout.settings(), layout.workspace(width), *trials, beliefs, out)
     compiled(plan, scoring, job)
     return out[:size].reshape(*shape, layout.count)

@@ -44,7 +44,7 @@ def from_bits(_context: Any, _bits: Any) -> Any:
 @template
 def shifted_exp2(exponent: Number, shift: float) -> Number:
     """2 ** (exponent + shift), without rounding the sum. The shift is a whole number."""
-    whole = rint(where(exponent > -1001.0 - shift, exponent, -1001.0 - shift))
+    whole = rint(exponent)
     r = exponent - whole
     r2 = r * r
     even = _E0 + r2 * (_E2 + r2 * (_E4 + r2 * (_E6 + r2 * (_E8 + r2 * _E10))))

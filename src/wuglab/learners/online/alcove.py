@@ -14,6 +14,7 @@ from wuglab.learners.lanes import Number, Numbers, anywhere, where
 from wuglab.learners.layout import Layout
 from wuglab.learners.online.compiled import (
     drive,
+    pair_of,
     require_ordered_features,
     softmax2,
     whole_blocks,
@@ -47,7 +48,7 @@ class Memory(NamedTuple):
     specificity: Numbers  # (features)
     middle: Floats  # (features)
     point: Floats  # (features): where an item's unit goes
-    count: Integers  # (1): of units
+    placed: Integers  # (1): how many units there are
     units: Floats  # (features, room)
     keys: Integers  # (room)
     present: Numbers  # (room)
@@ -62,17 +63,17 @@ class Memory(NamedTuple):
 def _reset(memory: Memory, _seed: int) -> None:
     for feature in range(len(memory.attention)):
         memory.attention[feature] = 1 / len(memory.attention)
-    for unit in range(memory.count[0]):
+    for unit in range(memory.placed[0]):
         memory.present[unit], memory.activation[unit] = not memory.grows, 0.0
         for category in range(len(memory.weights)):
             memory.weights[category, unit] = 0.0
     if memory.grows:
-        memory.count[0] = 0
+        memory.placed[0] = 0
 
 
 @inlined
 def _is_full(memory: Memory) -> bool:
-    return memory.count[0] + BLOCK > len(memory.present)
+    return memory.placed[0] + BLOCK > len(memory.present)
 
 
 @inlined
@@ -96,7 +97,7 @@ def _activate_corners(memory: Memory, item: Floats) -> None:
     activation, filled = memory.activation, np.uint64(1)
     activation[0] = 1.0
     for feature in range(len(item) - 1, -1, -1):
-        low, high = memory.units[feature, 0], memory.units[feature, memory.count[0] - 1]
+        low, high = memory.units[feature, 0], memory.units[feature, memory.placed[0] - 1]
         value, steepness = item[feature], -LOG2_E * memory.specificity[feature]
         steepness *= memory.attention[feature]
         below, above = (abs(value - low), abs(value - high)) if value == value else (0.0, 0.0)
@@ -113,15 +114,14 @@ def _activate_corners(memory: Memory, item: Floats) -> None:
 
 @inlined
 def _predict(memory: Memory, item: Floats, belief: Numbers, _meeting: Any = None) -> float:
-    """Equations 2 and 3, two categories at a time."""
-    scanned = whole_blocks(memory.count[0], memory.block)
+    """Equations 2 and 3."""
+    scanned = whole_blocks(memory.placed[0], memory.block)
     if memory.corners:
         _activate_corners(memory, item)
     else:
         _activate(memory, item, scanned)
     for pair in range((len(belief) + 1) >> 1):
-        first = 2 * pair
-        second = first + 1 if first + 1 < len(belief) else first
+        first, second = pair_of(pair, len(belief))
         one = other = 0.0
         for unit in range(scanned):
             one += memory.activation[unit] * memory.weights[first, unit]
@@ -139,9 +139,9 @@ def _place_unit(memory: Memory, item: Floats, teaches: Any) -> None:
     for feature in range(len(item)):
         value = item[feature]
         memory.point[feature] = value if value == value else memory.middle[feature]
-    unit = place_of(memory.point, memory.units, memory.keys, memory.count[0])
-    if unit == memory.count[0]:
-        memory.count[0] += 1
+    unit = place_of(memory.point, memory.units, memory.keys, memory.placed[0])
+    if unit == memory.placed[0]:
+        memory.placed[0] += 1
         memory.present[unit] = 0.0
         for category in range(len(memory.weights)):
             memory.weights[category, unit] = 0.0
@@ -157,24 +157,18 @@ def _learn(memory: Memory, item: Floats, label: int, belief: Numbers) -> None:
         return
     if memory.grows:
         _place_unit(memory, item, whole > 0.0)
-    scanned = whole_blocks(memory.count[0], memory.block)
+    scanned = whole_blocks(memory.placed[0], memory.block)
     if memory.steadies:
         crowding = 0.0
         for unit in range(scanned):
             crowding += activation[unit] * activation[unit]
         rate = rate / where(crowding > 1.0, crowding, 1.0)
-    for pair in range((len(belief) + 1) >> 1):
-        first = 2 * pair
-        second = first + 1 if first + 1 < len(belief) else first
-        one = _error(memory, first, label, belief, whole)
-        other = _error(memory, second, label, belief, whole) if second > first else 0.0
-        step, other_step = rate * one, rate * other
+    for category in range(len(belief)):
+        error = _error(memory, category, label, belief, whole)
         for unit in range(scanned):
-            active, link, other_link = activation[unit], weights[first, unit], weights[second, unit]
-            before = blame[unit] if pair else 0.0
-            blame[unit] = before + active * (one * link + other * other_link)
-            weights[second, unit] = other_link + other_step * active
-            weights[first, unit] = link + step * active
+            change, link = error * activation[unit], weights[category, unit]
+            blame[unit] = change * link + (blame[unit] if category else 0.0)
+            weights[category, unit] = link + rate * change
     if not anywhere(memory.attention_rate > 0.0):
         return
     for feature in range(len(item)):

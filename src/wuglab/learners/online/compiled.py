@@ -69,6 +69,13 @@ def whole_blocks(count: int, block: int) -> int:
 
 
 @inlined
+def pair_of(pair: int, categories: int) -> tuple[int, int]:
+    """Sums for two categories at a time wait less on their own last steps. A last one doubles."""
+    first = 2 * pair
+    return first, first + 1 if first + 1 < categories else first
+
+
+@inlined
 def softmax2(scores: Numbers) -> Number:
     """Turns base-2 log scores into probabilities, in place. Returns the log of their sum."""
     best, total = scores[0], 0.0

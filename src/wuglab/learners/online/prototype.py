@@ -32,6 +32,8 @@ class Memory(NamedTuple):
     size: Numbers  # (categories)
     mean: Numbers  # (categories, features)
     diagonal: Numbers  # (categories, features)
+    precision: Numbers  # (categories, features): the size over the diagonal
+    height: Numbers  # (categories): log2 of the size times the density at the mean
     residual: Numbers  # (categories, features): the last item, less the mean, times L's inverse
     lower: Numbers | None  # (categories, features, features): L, by columns
 
@@ -44,7 +46,20 @@ def _reset(memory: Memory, _seed: int) -> None:
             scale = memory.prior_scale[feature]
             memory.mean[category, feature] = memory.prior_mean[category, feature]
             memory.diagonal[category, feature] = memory.prior_count * scale * scale
+        _refresh(memory, category)
     _clear(memory.lower)
+
+
+@inlined
+def _refresh(memory: Memory, category: int) -> None:
+    """The precisions' product is split as it grows, so that it needs one logarithm."""
+    count = memory.size[category]
+    product, exponent = split(count * count)
+    for feature in range(len(memory.prior_scale)):
+        memory.precision[category, feature] = precision = count / memory.diagonal[category, feature]
+        mantissa, more = split(precision)
+        product, exponent = product * mantissa, exponent + more
+    memory.height[category] = 0.5 * (exponent + log2(product))
 
 
 @inlined
@@ -56,33 +71,32 @@ def _clear(lower: Numbers | None) -> None:
 
 @inlined
 def _predict(memory: Memory, item: Floats, belief: Numbers, _meeting: Any = None) -> Number:
-    """Equation 2.9. The precisions' product is split as it grows, to need one logarithm."""
+    """Equation 2.9."""
     residual = memory.residual
     for category in range(len(belief)):
-        count = memory.size[category]
-        for feature in range(len(item)):
-            residual[category, feature] = item[feature] - memory.mean[category, feature]
-        _decorrelate(memory.lower, residual, category)
-        product, exponent = split(count * count)
+        full = _decorrelate(memory.lower, memory, item, category)
         squares = 0.0
         for feature in range(len(item)):
-            precision, gap = count / memory.diagonal[category, feature], residual[category, feature]
-            mantissa, more = split(precision)
-            product, exponent = product * mantissa, exponent + more
-            squares += precision * gap * gap
-        belief[category] = 0.5 * (exponent + log2(product) - LOG2_E * squares)
+            gap = item[feature] - memory.mean[category, feature]
+            gap = residual[category, feature] if full else gap
+            squares += memory.precision[category, feature] * gap * gap
+        belief[category] = memory.height[category] - 0.5 * LOG2_E * squares
     return softmax2(belief)
 
 
 @inlined
-def _decorrelate(lower: Numbers | None, residual: Numbers, category: int) -> None:
+def _decorrelate(lower: Numbers | None, memory: Memory, item: Floats, category: int) -> bool:
+    """Fills in the residual, and says so, if the covariance is full."""
     if lower is None:
-        return
-    features = residual.shape[1]
+        return False
+    residual, features = memory.residual, len(item)
+    for feature in range(features):
+        residual[category, feature] = item[feature] - memory.mean[category, feature]
     for feature in range(features):
         explained = residual[category, feature]
         for later in range(np.uint64(feature + 1), np.uint64(features)):
             residual[category, later] -= lower[category, feature, later] * explained
+    return True
 
 
 @inlined
@@ -99,6 +113,7 @@ def _learn(memory: Memory, item: Floats, label: int, belief: Numbers) -> None:
             gap[feature] = item[feature] - memory.mean[category, feature]
             memory.mean[category, feature] += rate * gap[feature]
         _add_rank_one(memory.lower, memory.diagonal[category], category, gap, count * rate)
+        _refresh(memory, category)
 
 
 @inlined
@@ -169,6 +184,8 @@ class Prototype(SelfTraining, PseudoItems):
             layout.array(categories),
             layout.array(*shape),
             layout.array(*shape),
+            layout.array(*shape),
+            layout.array(categories),
             layout.array(*shape),
             layout.array(*shape, features) if self.covariance == "full" else None,
         )

@@ -15,6 +15,7 @@ from wuglab.learners.repeats import Numbering
 from wuglab.learners.sweep import WIDE, Responses, run_sweep
 
 _MOST_BYTES = 250_000_000  # of a workspace; past it, values are taken one at a time
+_CACHE_BYTES = 1_000_000
 
 
 class Needs(NamedTuple):
@@ -74,10 +75,14 @@ class SideBySideModel(CompiledModel):
         layout = SideBySide(self, sequences.space, needs.items, values)
         layout.numbered = needs.numbering.distinct
         plan = self.lay_out(layout)
-        if 8 * self.width * layout.rows > _MOST_BYTES:
+        size = 8 * self.width * layout.rows
+        if size > _MOST_BYTES:
             return None
+        # Twice the lanes wait still less, and take more compiling, which large samples repay.
+        many = responses is not None and layout.count >= 2 * self.width
+        width = 2 * self.width if many and 2 * size <= _CACHE_BYTES else self.width
         rest = longer, least_label(self), responses, needs.numbering, self.learns
-        return self.finite(run_sweep(type(self).sweep, plan, layout, self.width, *rest)[own])
+        return self.finite(run_sweep(type(self).sweep, plan, layout, width, *rest)[own])
 
 
 def least_label(model: Model) -> int:

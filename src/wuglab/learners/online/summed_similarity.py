@@ -12,7 +12,13 @@ from wuglab.learners.blocks import BLOCK
 from wuglab.learners.jit import inlined, kernel
 from wuglab.learners.lanes import REGISTER, Number, Numbers, anywhere, where
 from wuglab.learners.layout import Layout
-from wuglab.learners.online.compiled import drive, require_ordered_features, whole_blocks, widened
+from wuglab.learners.online.compiled import (
+    drive,
+    pair_of,
+    require_ordered_features,
+    whole_blocks,
+    widened,
+)
 from wuglab.learners.online.distance import FAR, FORGOTTEN, Distance, distance_to, finished, term
 from wuglab.learners.online.self_training import SelfTraining, share
 from wuglab.learners.online.side_by_side import Needs, least_label
@@ -24,7 +30,7 @@ STORED, _NUMBER = range(2)
 # Similarities are kept 2 ** 600 times too large, so that few items are too far for any to show.
 _SHIFT = 600.0
 _UNIT = 2.0**_SHIFT
-_MOST_PAIRS = 300_000  # whose similarities are kept: more are slower to fetch than to compute
+_MOST_PAIRS = 200_000  # whose similarities are kept: more are slower to fetch than to compute
 
 
 class Prior(NamedTuple):
@@ -43,7 +49,7 @@ class Table(NamedTuple):
 
     items: Floats  # (features, numbers)
     numbers: Integers  # (room): each exemplar's
-    similarity: Numbers  # a triangle, by rows
+    similarity: Numbers  # (numbers, numbers)
 
 
 class Memory(NamedTuple):
@@ -102,23 +108,38 @@ def _to_similarities(distance: Distance, nearest: Number, count: int, out: Numbe
 
 
 @inlined
-def _recalled(table: Table | None, memory: Memory, item: Floats, meeting: Any) -> bool:
-    """Takes the similarities from the table, if the item has a number."""
+def _recalled(
+    table: Table | None, memory: Memory, item: Floats, meeting: Any, belief: Numbers
+) -> bool:
+    """Adds the evidence by way of the table, if the item has a number."""
     if table is None:
         return False
     number = memory.counters[_NUMBER] = meeting[0]
     if number < 0:
         return False
+    row, stored, weights = table.similarity[number], memory.counters[STORED], memory.weights
     if meeting[1]:
         for feature in range(len(item)):
             table.items[feature, number] = item[feature]
-        row = table.similarity[number * (number + 1) >> 1 :]
         add_terms(memory.distance, item, table.items, number + 1, row)
         _to_similarities(memory.distance, 0.0, number + 1, row)
-    for place in range(memory.counters[STORED]):
-        other = table.numbers[place]
-        high, low = (other, number) if other > number else (number, other)
-        memory.similarity[place] = table.similarity[np.uint64((high * (high + 1) >> 1) + low)]
+        for other in range(number):
+            table.similarity[other, number] = row[other]
+    # Two exemplars a step. An odd one out is paired with the next place, which gets no weight.
+    table.numbers[stored] = number
+    for pair in range((len(belief) + 1) >> 1):
+        first, second = pair_of(pair, len(belief))
+        weights[first, stored] = weights[second, stored] = 0.0
+        one, other, next_one, next_other = belief[first], belief[second], 0.0, 0.0
+        for step in range((stored + 1) >> 1):
+            place, beside = np.uint64(2 * step), np.uint64(2 * step + 1)
+            similar = row[np.uint64(table.numbers[place])]
+            next_similar = row[np.uint64(table.numbers[beside])]
+            one += similar * weights[first, place]
+            other += similar * weights[second, place]
+            next_one += next_similar * weights[first, beside]
+            next_other += next_similar * weights[second, beside]
+        belief[first], belief[second] = one + next_one, other + next_other
     return True
 
 
@@ -138,13 +159,17 @@ def _nearest(memory: Memory, prior: Prior | None) -> Number:
 
 
 @inlined
-def _prior_evidence(prior: Prior | None, item: Floats, nearest: Number, belief: Numbers) -> None:
-    for category in range(len(belief)):
-        belief[category] = 0.0
-        if prior is not None:
+def _measure_prior(prior: Prior | None, item: Floats) -> None:
+    if prior is not None:
+        for category in range(len(prior.points)):
             own = distance_to(prior.points[category], item, prior.distance)
             prior.distances[category] = prior.offset + own
-            belief[category] = prior_similarity(prior, category, nearest)
+
+
+@inlined
+def _start_with_prior(prior: Prior | None, nearest: Number, belief: Numbers) -> None:
+    for category in range(len(belief)):
+        belief[category] = 0.0 if prior is None else prior_similarity(prior, category, nearest)
 
 
 @inlined
@@ -154,19 +179,14 @@ def prior_similarity(prior: Prior, category: int, nearest: Number) -> Number:
 
 
 @inlined
-def _add_evidence(memory: Memory, scanned: int, belief: Numbers) -> Number:
-    """Two categories at a time, so that each sum waits less on its own last step."""
-    total = 0.0
+def _add_evidence(memory: Memory, scanned: int, belief: Numbers) -> None:
     for pair in range((len(belief) + 1) >> 1):
-        first = 2 * pair
-        second = first + 1 if first + 1 < len(belief) else first
+        first, second = pair_of(pair, len(belief))
         one, other = belief[first], belief[second]
         for place in range(scanned):
             one += memory.similarity[place] * memory.weights[first, place]
             other += memory.similarity[place] * memory.weights[second, place]
         belief[first], belief[second] = one, other
-        total += one + other if second > first else one
-    return total
 
 
 @inlined
@@ -176,19 +196,23 @@ def evidence(
     """Fills in the summed similarities. Returns their total, the noise in the same units, and the
     distance that they are relative to: 0, unless a narrow kernel would make them all underflow."""
     scanned = whole_blocks(memory.counters[STORED], memory.block)
-    recalled, again = _recalled(memory.table, memory, item, meeting), False
-    nearest, total, noise = 0.0, 0.0, memory.noise * _UNIT
+    nearest, total, noise, again = 0.0, 0.0, memory.noise * _UNIT, False
+    _measure_prior(memory.prior, item)
+    _start_with_prior(memory.prior, nearest, belief)
     while True:
-        if again or not recalled:
+        if again or not _recalled(memory.table, memory, item, meeting, belief):
             add_terms(memory.distance, item, memory.exemplars, scanned, memory.similarity)
             if again:
                 nearest = where(total < 1.0, _nearest(memory, memory.prior), 0.0)
                 level = log2(memory.noise) + _SHIFT + nearest
                 raised = exp2(where(level < 1000.0, level, 1000.0))
                 noise = where((total < 1.0) & (noise > 0.0), raised, noise)
+                _start_with_prior(memory.prior, nearest, belief)
             _to_similarities(memory.distance, nearest, scanned, memory.similarity)
-        _prior_evidence(memory.prior, item, nearest, belief)
-        total = _add_evidence(memory, scanned, belief)
+            _add_evidence(memory, scanned, belief)
+        total = 0.0
+        for category in range(len(belief)):
+            total += belief[category]
         if again or not anywhere(total < 1.0):
             return total, noise, nearest
         again = True
@@ -289,8 +313,10 @@ class SummedSimilarity(SelfTraining):
         features, room = len(layout.space.features), layout.room(layout.items)
         table, numbers = None, layout.numbered
         if layout.block == 1:
-            triangle = layout.array(numbers * (numbers + 1) // 2)
-            table = Table(np.empty((features, numbers)), np.empty(room, np.int64), triangle)
+            pairs = layout.array(
+                numbers, numbers | 1
+            )  # an odd length spreads a column over the cache
+            table = Table(np.empty((features, numbers)), np.empty(room, np.int64), pairs)
         return Memory(
             layout.parameter("unlabeled_weight"),
             self.self_label == "hard",
