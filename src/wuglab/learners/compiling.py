@@ -111,7 +111,7 @@ def _swept(
     return in_turn
 
 
-_kernel: Callable[[type[Model]], OwnKernel] = lru_cache(maxsize=32)(OwnKernel)
+_kernel: Callable[[Any], OwnKernel] = lru_cache(maxsize=32)(OwnKernel)
 
 
 def _why_not_compiled(model: Model, kernel: OwnKernel) -> str | None:

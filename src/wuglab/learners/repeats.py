@@ -11,7 +11,7 @@ from wuglab.learners.jit import inlined, kernel
 from wuglab.learners.vector_math import to_bits
 
 _MIXER = 0x5851F42D4C957F2D
-_WORTH_KEEPING = 1000  # trials
+_LEAST_KEPT, _MOST_KEPT = 1000, 1_000_000  # numbers in a table of items
 
 
 class Numbering(NamedTuple):
@@ -65,7 +65,7 @@ def place_of(item: Floats, items: Floats, keys: Integers, count: int) -> int:
 def repeats(sequences: Sequences, least_label: int) -> Repeats:
     """A trial teaches if its label's code is `least_label` or more."""
     arrays = sequences[1:]
-    if len(sequences.items) < _WORTH_KEEPING:
+    if not _LEAST_KEPT <= sequences.items.size <= _MOST_KEPT:
         return _find(*arrays, least_label)
     for least, copies, found in [*_RECENT]:
         if least == least_label and all(map(_identical, copies, arrays)):
@@ -75,7 +75,7 @@ def repeats(sequences: Sequences, least_label: int) -> Repeats:
     return found
 
 
-def _identical(first: Floats, second: Floats) -> bool:
+def _identical(first: Any, second: Any) -> bool:
     return np.array_equal(first.view(np.int64), second.view(np.int64))
 
 
@@ -95,7 +95,7 @@ def _number(
     labels: Integers,
     starts: Integers,
     least_label: int,
-    table: Integers,
+    table: Any,
     work: Integers,
     is_new: Flags,
 ) -> tuple[int, int, int, int, int]:

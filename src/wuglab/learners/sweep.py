@@ -182,8 +182,9 @@ def run_sweep(
     beliefs = layout.array(1 if learns else max(numbering.distinct, 1), categories)
     size = layout.count * shape[0] * (categories if responses is None else 1)
     out = np.empty(size + width)
-    trials = items, labels, starts, least_label, numbering.numbers, numbering.is_new
-    job = Job((0,) * width, *layout.settings(), layout.workspace(width), *trials, beliefs, out)
+    (settings, rows), (numbers, is_new, _) = layout.settings(), numbering
+    lanes = (0,) * width, settings, rows, layout.workspace(width)
+    job = Job(*lanes, items, labels, starts, least_label, numbers, is_new, beliefs, out)
     compiled(plan, scoring, job)
     return out[:size].reshape(*shape, layout.count)
 

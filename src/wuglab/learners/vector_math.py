@@ -21,7 +21,7 @@ LN_2 = math.log(2)
 # Taylor's series to the 12th power, economised on [-0.5, 0.5] to the 10th.
 _TAYLOR = Polynomial([LN_2**power / math.factorial(power) for power in range(13)])
 _ECONOMISED = _TAYLOR.convert([-0.5, 0.5], Chebyshev).cutdeg(10).convert(kind=Polynomial)
-_E0, _E1, _E2, _E3, _E4, _E5, _E6, _E7, _E8, _E9, _E10 = 1.0, *_ECONOMISED.coef[1:].tolist()
+_E1, _E2, _E3, _E4, _E5, _E6, _E7, _E8, _E9, _E10 = map(float, _ECONOMISED.coef[1:])
 # The series of the inverse hyperbolic tangent.
 _L1, _L3, _L5, _L7, _L9, _L11, _L13, _L15, _L17, _L19 = (2 * LOG2_E / n for n in range(1, 20, 2))
 
@@ -47,7 +47,7 @@ def shifted_exp2(exponent: Number, shift: float) -> Number:
     whole = rint(exponent)
     r = exponent - whole
     r2 = r * r
-    even = _E0 + r2 * (_E2 + r2 * (_E4 + r2 * (_E6 + r2 * (_E8 + r2 * _E10))))
+    even = 1.0 + r2 * (_E2 + r2 * (_E4 + r2 * (_E6 + r2 * (_E8 + r2 * _E10))))
     odd = _E1 + r2 * (_E3 + r2 * (_E5 + r2 * (_E7 + r2 * _E9)))
     return where(exponent > -1001.0 - shift, (even + r * odd) * two_to(whole + shift), 0.0)
 
