@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import stdtrit
 
+from wuglab.analysis.intervals import FEWEST_FOR_SKEWED
 from wuglab.data.arrays import Floats
 from wuglab.data.counts import Counts
 from wuglab.data.space import Space
@@ -20,7 +22,8 @@ _MOST_BINS, _COARSE_BINS = 15, 6
 
 @dataclass(frozen=True)
 class Curves:
-    """`people` has condition, x, share, error; `models` has the same rows and a column a model.
+    """`people` has condition, x, share, and its error and 95% margin. `models` has the same rows,
+    and a column a model.
 
     `cells` takes flattened (rows, categories) counts of responses to the shares.
     """
@@ -68,12 +71,15 @@ class _Binner:
         # The standard error treats each participant, and not each trial, as one observation.
         residual = pd.Series(hits - asked * shares[cell])
         totals = residual.groupby([cell, self.person[rows]]).sum().groupby(level=0)
+        people_in = totals.size()
+        error = np.sqrt(totals.var() * people_in) / sizes
         names = np.array([*self.conditions.categories, ""])
         people = {
             "condition": names[codes[np.unique(cell, return_index=True)[1]]],
             "x": values.groupby(cell).mean(),
             "share": shares,
-            "error": np.sqrt(totals.var() * totals.size()) / sizes,
+            "error": error,
+            "margin": (error * stdtrit(people_in - 1, 0.975)).where(people_in >= FEWEST_FOR_SKEWED),
         }
         cells = sparse.csr_array(
             (1 / sizes[cell], (cell, rows * self.width + target[rows])),

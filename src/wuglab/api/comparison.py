@@ -16,7 +16,6 @@ from wuglab.data.writing import check_report_folder, staged, write_csv
 from wuglab.errors import InputError, suggestion
 from wuglab.fitting import verdict
 from wuglab.fitting.comparison import Ranking
-from wuglab.fitting.differences import loss
 from wuglab.fitting.predictive import predictive_checks
 from wuglab.fitting.selection import SELECTION_COLUMNS
 from wuglab.fitting.sort_predictions import prediction_charts, sort_predictions
@@ -55,8 +54,7 @@ class Comparison:
     @property
     def theory_free_loss(self) -> float | None:
         """The theory-free predictor's held-out loss. It is None unless trials were held out."""
-        scores = self.ranking.theory_free
-        return None if scores is None else loss(scores, self.ranking.people.scored_counts).value
+        return self.ranking.theory_free_loss
 
     @property
     def cautions(self) -> list[str]:

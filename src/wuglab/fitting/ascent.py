@@ -13,9 +13,9 @@ import numpy as np
 
 from wuglab.data.arrays import Flags, Floats
 
-_FIRST_DAMPING = 1e-3
 _MOST_STEPS = 200
 _LONGEST_MOVE = 0.25
+_CLEAR_OF_NOISE = 4
 
 
 class Peak(NamedTuple):
@@ -31,7 +31,8 @@ class Local(NamedTuple):
 
     height: float
     slopes: Callable[[], tuple[Floats, Floats]]  # the gradient and curvature, if they are wanted
-    by_person: Floats | None = None  # given if the surface is rough
+    noise: float = 0.0  # by how much the height can be out
+    by_person: Floats | None = None  # given if it can be out by more, from one point to the next
 
 
 def ascend(
@@ -40,6 +41,7 @@ def ascend(
     held: int | None = None,
     gain: float = 1e-4,
     promise: float = 1e-6,
+    first_damping: float = 1e-3,
 ) -> Iterator[Peak]:
     """The start, and then where each step ends. The axis `held` does not move.
 
@@ -49,12 +51,12 @@ def ascend(
     point, here = start.copy(), evaluate(start)
     axes = np.array([axis for axis in range(len(point)) if axis != held], np.int64)
     yield Peak(point, here.height, not len(axes))
-    damping, small_gains = _FIRST_DAMPING, 0
+    damping, small_gains = first_damping, 0
     for _ in range(_MOST_STEPS if len(axes) else 0):
         gradient, curvature = here.slopes()
         if held is not None:
             gradient, curvature = gradient[axes], curvature[axes][:, axes]
-        settled = damping <= _FIRST_DAMPING
+        settled = damping <= first_damping
         while True:
             move = bounded_step(point[axes], gradient, curvature, damping)
             promised = move @ gradient - move @ curvature @ move / 2
@@ -64,10 +66,11 @@ def ascend(
             trial = point.copy()
             trial[axes] = np.clip(point[axes] + move, 0, 1)
             there = evaluate(trial)
-            gained = there.height - here.height
-            if gained > -_luck(here, there):
+            gained = _gained(here, there, trial - point, promised)
+            if gained > 0:
                 break
-            damping, settled = max(damping * 8, 0.1 * promised / (move @ move)), True
+            shortfall = min(promised - gained, 10 * promised)
+            damping, settled = max(damping * 8, 0.1 * shortfall / (move @ move)), True
         point, here = trial, there
         if gained > 0.6 * promised:
             damping /= 5
@@ -79,11 +82,15 @@ def ascend(
             return
 
 
-def _luck(here: Local, there: Local) -> float:
-    """On a rough surface, a fall that is not reliable across people is no reason to stay."""
-    if here.by_person is None or there.by_person is None:
-        return 0.0
-    return float(np.sqrt(len(here.by_person) * np.var(there.by_person - here.by_person)))
+def _gained(here: Local, there: Local, move: Floats, promised: float) -> float:
+    """Where noise in the heights would hide a step's gain, the slopes at its ends give it."""
+    gained, noise = there.height - here.height, here.noise
+    if here.by_person is not None and there.by_person is not None:
+        changes = there.by_person - here.by_person
+        noise = max(noise, float(np.sqrt(len(changes) * changes.var())))
+    if promised > _CLEAR_OF_NOISE * noise or gained < -noise:
+        return gained
+    return float((here.slopes()[0] + there.slopes()[0]) @ move / 2)
 
 
 def summit(steps: Iterable[Peak]) -> Peak:
@@ -101,7 +108,8 @@ def bounded_step(point: Floats, gradient: Floats, curvature: Floats, damping: fl
         ends = np.where(
             direction > 0, np.minimum(1 - point, _LONGEST_MOVE), -np.minimum(point, _LONGEST_MOVE)
         )
-        room = np.divide(ends - move, direction, out=np.ones(len(point)), where=direction != 0)
+        moving = np.abs(direction) > 1e-100
+        room = np.divide(ends - move, direction, out=np.ones(len(point)), where=moving)
         first = room.argmin()
         if room[first] >= 1:
             return move + direction

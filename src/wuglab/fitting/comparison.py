@@ -70,6 +70,11 @@ class Ranking:
         return people.unit == "trial" and bool((people.sequences.labels == UNLABELED).any())
 
     @property
+    def theory_free_loss(self) -> float | None:
+        scores = self.theory_free
+        return None if scores is None else loss(scores, self.people.scored_counts).value
+
+    @property
     def pools(self) -> list[Group]:
         """The groups whose members share parameters, or a distribution of them."""
         return [each.group for each in self.fits[0].populations] or self.groups
@@ -320,7 +325,7 @@ def on_sorts(
 
 
 def _without_a_rule(settings: Settings, kind: str) -> Settings:
-    if settings.mixed or settings.rule != RESPONSE_PARAMETERS:
+    if settings.mixed or settings.rule not in (RESPONSE_PARAMETERS, ("lapse",)):
         option = f"--by {settings.by}" if settings.mixed else "--rule"
         raise InputError(f"{option} is for trials, and these data are {kind}. Leave it out.")
     return replace(settings, by=settings.by or "pooled")

@@ -23,7 +23,9 @@ _ALARM = "#b3261e"
 
 
 @drawn
-def ranking_figure(table: pd.DataFrame, lines: Mapping[str, Line], unit: str) -> Figure:
+def ranking_figure(
+    table: pd.DataFrame, lines: Mapping[str, Line], unit: str, theory_free: float | None
+) -> Figure:
     figure = Figure((WIDTH, 0.9 + 0.36 * len(table)), layout="constrained")
     axes = figure.subplots()
     held_out = bool(table["heldout_log_loss"].notna().all())
@@ -34,6 +36,8 @@ def ranking_figure(table: pd.DataFrame, lines: Mapping[str, Line], unit: str) ->
         face = line.color if line.linestyle == "-" else "white"
         axes.plot(behind, place, "o", color=line.color, markerfacecolor=face, markersize=7)
     axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
+    if theory_free is not None:
+        axes.axvline(theory_free - table["heldout_log_loss"].min(), color=INK, ls=":", zorder=0)
     axes.set_yticks(range(len(table)), [wrapped(name, 45) for name in table["model"]])
     axes.set_ylim(len(table) - 0.5, -0.5)
     axes.tick_params(left=False)
@@ -64,7 +68,7 @@ def curves_figure(curves: Curves, lines: Mapping[str, Line]) -> Figure:
                 label=wrapped(name, 40),
                 **line._asdict(),
             )
-        margin = 1.96 * people["error"].fillna(0)
+        margin = people["margin"].fillna(0)
         reach = np.minimum(margin, people["share"]), np.minimum(margin, 1 - people["share"])
         panel.errorbar(
             people["x"], people["share"], reach, fmt="o", ms=3, lw=0.8, color=INK, label="responses"

@@ -26,7 +26,11 @@ def comparison_figures(
 ) -> dict[str, Picture]:
     """By file name."""
     lines = _lines(ranking)
-    figures = {"ranking": draw.ranking_figure(ranking.table, lines, ranking.people.unit)}
+    figures = {
+        "ranking": draw.ranking_figure(
+            ranking.table, lines, ranking.people.unit, ranking.theory_free_loss
+        )
+    }
     figures |= {chart.name: chart_figure(chart) for chart in charts}
     figures |= {name: draw.curves_figure(each, lines) for name, each in curves.items()}
     if ranking.selection:
@@ -48,7 +52,10 @@ def comparison_figures(
 def comparison_page(
     ranking: Ranking, figures: dict[str, Picture], checks: pd.DataFrame, options: dict[str, Any]
 ) -> str:
-    twins = ranking.twins() if ranking.has_heldout and not ranking.obstacles else []
+    judged = (
+        ranking.has_heldout and len(ranking.people) >= FEWEST_FOR_ROBUST and not ranking.obstacles
+    )
+    twins = ranking.twins() if judged else []
     return render(
         "comparison.html",
         **_summary(ranking),
@@ -72,11 +79,15 @@ def comparison_page(
                 "fixed": fit.candidate.fixed(),
                 "estimates": _estimates(ranking, fit.candidate.label),
                 "population": _population(ranking, fit.candidate.label),
+                "spreads": _spreads(ranking, fit.candidate.label),
                 "outside": checks.loc[checks["model"] == fit.candidate.label, "outside"].tolist(),
             }
             for fit in ranking.fits
         ],
-        selection=ranking.selection,
+        selection=None if ranking.obstacles else ranking.selection,
+        theory_free=ranking.theory_free_loss,
+        profiled=len(ranking.profiles) > 0,
+        several_groups=len(ranking.groups) > 1,
         folds=max(len(each.folds) for each in ranking.pools),
         robust=any(len(group.members) >= FEWEST_FOR_ROBUST for group in ranking.groups),
         limits={
@@ -108,6 +119,8 @@ def _summary(ranking: Ranking) -> dict[str, Any]:
         "cautions": verdict.cautions(ranking),
         "rows": ranking.table.to_dict("records"),
         "has_heldout": ranking.has_heldout,
+        "intervals": ranking.table["behind_best_low"].notna().all(),
+        "judged": not ranking.obstacles,
         "stochastic": any(len(fit.scores.rows) > 1 for fit in ranking.fits),
     }
 
@@ -125,10 +138,16 @@ def _estimates(ranking: Ranking, label: str) -> Any:
 def _population(ranking: Ranking, label: str) -> list[Any]:
     """For each parameter and condition, its rows by statistic."""
     rows = ranking.population[ranking.population["model"] == label]
+    rows = rows[rows["statistic"] != "spread"]
     return [
         (*names, own.set_index("statistic").to_dict("index"))
         for names, own in rows.groupby(["parameter", "condition"], sort=False)
     ]
+
+
+def _spreads(ranking: Ranking, label: str) -> Any:
+    rows = ranking.population[ranking.population["model"] == label]
+    return rows[rows["statistic"] == "spread"].to_dict("records")
 
 
 def _lines(ranking: Ranking) -> dict[str, Line]:

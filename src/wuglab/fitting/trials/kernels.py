@@ -19,7 +19,7 @@ DETERMINISM, LAPSE, REPETITION, BIASES = range(4)
 
 _MOST_NEWTON_STEPS = 40
 _NEAR_THE_MODE = 0.01  # squared posterior standard deviations
-_NEGLIGIBLE_WEIGHT = 1e-6
+_NEGLIGIBLE_WEIGHT = 1e-9
 
 
 class Room(NamedTuple):
@@ -38,6 +38,18 @@ class Room(NamedTuple):
         )
 
 
+class Slopes(NamedTuple):
+    """Of each trial's log probability."""
+
+    by_rule: Floats  # (rule, trials)
+    by_odds: Floats  # (rivals, trials)
+
+    @classmethod
+    def zeros(cls, odds: Floats) -> "Slopes":
+        _, rivals, trials = odds.shape
+        return cls(np.zeros((BIASES + rivals + 1, trials)), np.zeros((rivals, trials)))
+
+
 class Modes(NamedTuple):
     """Each person's most probable standard scores, and their likelihood's shape there."""
 
@@ -46,15 +58,14 @@ class Modes(NamedTuple):
     logs: Floats  # (people)
     gradients: Floats  # (people, rule)
     information: Floats  # (people, rule, rule): the sum of the trials' squared slopes
-    slopes: Floats  # (rule, trials)
-    residuals: Floats  # (rivals, trials): the log probability's slope along each log odds
+    slopes: Slopes
 
 
 @inlined
 def _respond(
     choices: Choices, odds: Floats, first: int, end: int, rule: Floats, room: Room
-) -> float:
-    """Fills the room, and returns the log likelihood."""
+) -> None:
+    """Fills the room."""
     count, runs = end - first, len(odds)
     chosen, guess = choices.chosen[first:end], choices.guess[first:end]
     determinism, lapse = math.exp(rule[DETERMINISM]), 1 / (1 + math.exp(-rule[LAPSE]))
@@ -78,32 +89,96 @@ def _respond(
             share = 1 / shares[trial]
             before = chance[trial] if run else lapse * guess[trial] + SMALLEST_PROBABILITY
             shares[trial], chance[trial] = share, before + (1 - lapse) / runs * share
+
+
+@inlined
+def _log_likelihood(count: int, room: Room) -> float:
     total = 0.0
     for trial in range(count):
-        total += log2(chance[trial])
+        total += log2(room.chance[trial])
     return LN_2 * total
 
 
+@kernel
+def log_likelihoods(
+    choices: Choices, odds: Floats, people: Integers, rules: Floats, room: Room, logs: Floats
+) -> None:
+    """Fills `logs` (people, nodes) from `rules` (people, nodes, rule)."""
+    for place in range(len(people)):
+        first, end = choices.starts[people[place]], choices.starts[people[place] + 1]
+        for node in range(rules.shape[1]):
+            _respond(choices, odds, first, end, rules[place, node], room)
+            logs[place, node] = _log_likelihood(end - first, room)
+
+
+@kernel
+def weighted_slopes(
+    choices: Choices,
+    odds: Floats,
+    people: Integers,
+    rules: Floats,
+    weights: Floats,
+    room: Room,
+    slopes: Slopes,
+) -> None:
+    """Adds each node's slopes, times its weight."""
+    for place in range(len(people)):
+        first, end = choices.starts[people[place]], choices.starts[people[place] + 1]
+        for node in range(rules.shape[1]):
+            rule, weight = rules[place, node], weights[place, node]
+            if weight > _NEGLIGIBLE_WEIGHT:
+                _respond(choices, odds, first, end, rule, room)
+                _add_slopes(choices, odds, first, end, rule, weight, room, slopes)
+
+
 @inlined
-def _to_pulls(count: int, rule: Floats, room: Room) -> None:
-    """Turns each rival's odds into the slope of the log probability along its lead."""
-    kept = 1 / (1 + math.exp(rule[LAPSE])) / len(room.shares)
-    for run in range(len(room.shares)):
+def _add_slopes(
+    choices: Choices,
+    odds: Floats,
+    first: int,
+    end: int,
+    rule: Floats,
+    weight: float,
+    room: Room,
+    slopes: Slopes,
+) -> None:
+    """From the room, as `_respond` left it."""
+    count, chosen, guess = end - first, choices.chosen[first:end], choices.guess[first:end]
+    determinism, lapse = math.exp(rule[DETERMINISM]), 1 / (1 + math.exp(-rule[LAPSE]))
+    kept = weight / (1 + math.exp(rule[LAPSE])) / len(odds)
+    by_rule, pulled, inverse = slopes.by_rule, room.own_bias, room.chance
+    by_power, by_lapse = by_rule[DETERMINISM, first:end], by_rule[LAPSE, first:end]
+    by_repetition = by_rule[REPETITION, first:end]
+    for trial in range(count):
+        inverse[trial], pulled[trial] = 1 / room.chance[trial], 0.0
+    for trial in range(count):
+        by_lapse[trial] += weight * lapse * (guess[trial] * inverse[trial] - 1)
+    for run in range(len(odds)):
         shares = room.shares[run]
-        for rival in range(room.rivals.shape[1]):
-            against = room.rivals[run, rival]
-            for trial in range(count):
+        for rival in range(odds.shape[1]):
+            learned, repeats = odds[run, rival, first:end], choices.repeats[rival, first:end]
+            below, above = (
+                by_rule[BIASES + rival, first:end],
+                by_rule[BIASES + rival + 1, first:end],
+            )
+            pulls, by_odds = room.rivals[run, rival], slopes.by_odds[rival, first:end]
+            for trial in range(count):  # the slope along the rival's lead
                 share = shares[trial]
-                against[trial] = -kept * (against[trial] * share) * (share / room.chance[trial])
-
-
-@inlined
-def _add_residuals(first: int, end: int, weight: float, room: Room, residuals: Floats) -> None:
-    for run in range(len(room.shares)):
-        for rival in range(len(residuals)):
-            pulls, own = room.rivals[run, rival], residuals[rival, first:end]
-            for trial in range(end - first):
-                own[trial] += weight * pulls[trial]
+                pulls[trial] = -kept * (pulls[trial] * share) * (share * inverse[trial])
+            for trial in range(count):
+                by_odds[trial] += determinism * pulls[trial]
+                by_power[trial] += determinism * pulls[trial] * learned[trial]
+            for trial in range(count):
+                by_repetition[trial] += pulls[trial] * repeats[trial]
+                pulled[trial] += pulls[trial]
+            for trial in range(count):
+                pull = pulls[trial]
+                below[trial] += pull if chosen[trial] > rival else 0.0
+                above[trial] += 0.0 if chosen[trial] > rival else pull
+    for slot in range(odds.shape[1] + 1):
+        by_bias = by_rule[BIASES + slot, first:end]
+        for trial in range(count):
+            by_bias[trial] -= pulled[trial] if chosen[trial] == slot else 0.0
 
 
 @inlined
@@ -112,63 +187,6 @@ def _clear(values: Floats, first: int, end: int) -> None:
         own = values[row, first:end]
         for trial in range(end - first):
             own[trial] = 0.0
-
-
-@kernel
-def log_likelihoods(
-    choices: Choices,
-    odds: Floats,
-    people: Integers,
-    rules: Floats,
-    weights: Floats,
-    room: Room,
-    logs: Floats,
-    residuals: Floats,
-) -> None:
-    """Fills `logs` (people, nodes) from `rules` (people, nodes, rule). Given `weights` for the
-    nodes, it adds their weighted residuals to `residuals` too."""
-    for place in range(len(people)):
-        first, end = choices.starts[people[place]], choices.starts[people[place] + 1]
-        for node in range(rules.shape[1]):
-            if len(weights) and weights[place, node] < _NEGLIGIBLE_WEIGHT:
-                continue
-            rule = rules[place, node]
-            logs[place, node] = _respond(choices, odds, first, end, rule, room)
-            if len(weights):
-                _to_pulls(end - first, rule, room)
-                weight = weights[place, node] * math.exp(rule[DETERMINISM])
-                _add_residuals(first, end, weight, room, residuals)
-
-
-@inlined
-def _fill_slopes(
-    choices: Choices, odds: Floats, first: int, end: int, rule: Floats, room: Room, slopes: Floats
-) -> None:
-    """Of each trial's log probability, along each entry of the rule."""
-    count, chosen, guess = end - first, choices.chosen[first:end], choices.guess[first:end]
-    determinism, lapse = math.exp(rule[DETERMINISM]), 1 / (1 + math.exp(-rule[LAPSE]))
-    _clear(slopes, first, end)
-    by_power, by_lapse = slopes[DETERMINISM, first:end], slopes[LAPSE, first:end]
-    by_repetition, pulled = slopes[REPETITION, first:end], room.own_bias
-    for trial in range(count):
-        by_lapse[trial], pulled[trial] = lapse * (guess[trial] / room.chance[trial] - 1), 0.0
-    for run in range(len(odds)):
-        for rival in range(odds.shape[1]):
-            learned, repeats = odds[run, rival, first:end], choices.repeats[rival, first:end]
-            below, above = slopes[BIASES + rival, first:end], slopes[BIASES + rival + 1, first:end]
-            pulls = room.rivals[run, rival]
-            for trial in range(count):
-                by_power[trial] += pulls[trial] * learned[trial] * determinism
-                by_repetition[trial] += pulls[trial] * repeats[trial]
-            for trial in range(count):
-                pull = pulls[trial]
-                below[trial] += pull if chosen[trial] > rival else 0.0
-                above[trial] += 0.0 if chosen[trial] > rival else pull
-                pulled[trial] += pull
-    for slot in range(odds.shape[1] + 1):
-        by_bias = slopes[BIASES + slot, first:end]
-        for trial in range(count):
-            by_bias[trial] -= pulled[trial] if chosen[trial] == slot else 0.0
 
 
 @inlined
@@ -230,7 +248,7 @@ def find_modes(
     modes: Modes,
 ) -> None:
     """A person's rule is their row of `means`, plus `loadings` times standard normal scores."""
-    rule, step, spare = vectors[0], vectors[1], vectors[2]
+    rule, step, spare, slopes = vectors[0], vectors[1], vectors[2], modes.slopes
     for place in range(len(people)):
         first, end = choices.starts[people[place]], choices.starts[people[place] + 1]
         scores, best = modes.scores[place], -np.inf
@@ -239,7 +257,8 @@ def find_modes(
                 rule[entry] = means[place, entry]
                 for effect in range(len(scores)):
                     rule[entry] += loadings[entry, effect] * scores[effect]
-            height = logs = _respond(choices, odds, first, end, rule, room)
+            _respond(choices, odds, first, end, rule, room)
+            height = logs = _log_likelihood(end - first, room)
             for effect in range(len(scores)):
                 height -= scores[effect] * scores[effect] / 2
             if height < best:
@@ -248,11 +267,10 @@ def find_modes(
                     scores[effect] -= step[effect]
                 continue
             best, modes.logs[place] = height, logs
-            _to_pulls(end - first, rule, room)
-            _clear(modes.residuals, first, end)
-            _add_residuals(first, end, math.exp(rule[DETERMINISM]), room, modes.residuals)
-            _fill_slopes(choices, odds, first, end, rule, room, modes.slopes)
-            _add_up(modes.slopes, first, end, modes.gradients[place], modes.information[place])
+            _clear(slopes.by_rule, first, end)
+            _clear(slopes.by_odds, first, end)
+            _add_slopes(choices, odds, first, end, rule, 1.0, room, slopes)
+            _add_up(slopes.by_rule, first, end, modes.gradients[place], modes.information[place])
             length = _newton_step(modes, place, loadings, step, spare)
             for effect in range(len(scores)):
                 scores[effect] += step[effect]

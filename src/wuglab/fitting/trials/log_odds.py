@@ -22,8 +22,7 @@ _NUDGE = 1e-6
 _MOST_KEPT, _KEPT_BYTES = 100, 40_000_000
 _VALUES_AT_ONCE = 16
 
-# A rough learner is run at the points of two lattices, with these many steps along an axis.
-_FINE, COARSE = 64, 16
+_STRIDE, _FINE = 1 / 16, 1 / 64  # for a rough learner, in shares of a search range
 _FINISHING_TRIALS = 8000  # a small design can afford several runs at the scored size
 _CENTRE_DRAW, _SLOPE_DRAW = FINAL_DRAWS, FINAL_DRAWS + 1
 
@@ -54,11 +53,20 @@ class LogOdds:
         """(runs, rivals, trials)."""
         return self._recalled(("at", point.tobytes()), lambda: self.each(point[None]))
 
-    def with_slopes(self, point: Floats) -> tuple[Floats, Callable[[], Floats]]:
-        """`at`, and a way to get the (axes, rivals, trials) slopes. Side by side, the nudged runs
-        cost little more than one."""
-        both = self._recalled(("slopes", point.tobytes()), lambda: self._differenced(point))
-        return both[:1], lambda: both[1:]
+    def near(self, point: Floats, anchor: Floats) -> Floats:
+        """`at`, during a climb. Side by side, the runs for its slopes cost little more."""
+        return self._with_slopes(point)[:1]
+
+    def anchor(self, point: Floats, last: Floats) -> Floats:
+        """Where to take the slopes for this point."""
+        return point
+
+    def slopes(self, anchor: Floats) -> Floats:
+        """(axes, rivals, trials)."""
+        return self._with_slopes(anchor)[1:]
+
+    def _with_slopes(self, point: Floats) -> Floats:
+        return self._recalled(("slopes", point.tobytes()), lambda: self._differenced(point))
 
     def each(self, points: Floats) -> Floats:
         """(points, rivals, trials): good enough to compare starting points."""
@@ -155,18 +163,29 @@ class RoughLogOdds(LogOdds):
     rough = True
 
     def at(self, point: Floats) -> Floats:
+        return self.near(point, point)
+
+    def near(self, point: Floats, anchor: Floats) -> Floats:
         if not self.learner.model.stochastic:
             return super().at(point)
-        centre = np.rint(point * _FINE) / _FINE
+        centre = self._snapped(point, _FINE)
         key = "centre", centre.tobytes(), self.finishing is None
         odds = self._recalled(key, lambda: self._runs(centre))
         if (point == centre).all():
             return odds
         # So short a way that the slopes' own noise hardly counts.
-        return odds + np.tensordot(point - centre, self.secants(point), 1)
+        return odds + np.tensordot(point - centre, self.slopes(anchor), 1)
 
-    def with_slopes(self, point: Floats) -> tuple[Floats, Callable[[], Floats]]:
-        return self.at(point), lambda: self.secants(point)
+    def anchor(self, point: Floats, last: Floats) -> Floats:
+        """Slopes serve for as long as the point stays within half of their stride."""
+        if len(point) == 1 or np.abs(point - last).max(initial=0) > _STRIDE / 2:
+            return point
+        return last
+
+    @staticmethod
+    def _snapped(point: Floats, step: float) -> Floats:
+        """Along one axis, folds meet at the points of a lattice. With more, they seldom would."""
+        return np.rint(point / step) * step if len(point) == 1 else point
 
     def finished(self, model: Any) -> LogOdds:
         return replace(self, finishing=model) if model.stochastic else self
@@ -179,20 +198,20 @@ class RoughLogOdds(LogOdds):
         runs = range(repeats * model.runs_to_average)
         return np.array([odds_of_run(self.scored, model, space, _CENTRE_DRAW, run) for run in runs])
 
-    def secants(self, point: Floats, steps: int = COARSE, draw: int = _SLOPE_DRAW) -> Floats:
-        centre = np.rint(point * steps) / steps
+    def slopes(self, anchor: Floats, stride: float = _STRIDE, draw: int = _SLOPE_DRAW) -> Floats:
+        centre = self._snapped(anchor, _STRIDE / 2)
 
         def differenced() -> Floats:
-            if not len(point):
+            if not len(centre):
                 return np.empty((0, *self.scored.choices.repeats.shape))
-            strides = np.eye(len(point)) / steps
+            strides = stride * np.eye(len(centre))
             ahead, behind = np.minimum(centre + strides, 1), np.maximum(centre - strides, 0)
             odds = self._mean_of_runs(self.learner.model, np.vstack([ahead, behind]), draw)
             lengths = (ahead - behind).diagonal()[:, None, None]
-            return (odds[: len(point)] - odds[len(point) :]) / lengths
+            return (odds[: len(centre)] - odds[len(centre) :]) / lengths
 
-        return self._recalled(("secants", centre.tobytes(), steps, draw), differenced)
+        return self._recalled(("secants", centre.tobytes(), stride, draw), differenced)
 
-    def other_secants(self, point: Floats) -> Floats:
+    def other_slopes(self, point: Floats) -> Floats:
         """With noise of their own."""
-        return self.secants(point, COARSE + 3, _SLOPE_DRAW + 1)
+        return self.slopes(point, 0.85 * _STRIDE, _SLOPE_DRAW + 1)

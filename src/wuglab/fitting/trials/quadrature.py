@@ -11,11 +11,10 @@ import numpy as np
 
 from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.trials import kernels
-from wuglab.fitting.trials.kernels import Modes, Room
+from wuglab.fitting.trials.kernels import Modes, Room, Slopes
 from wuglab.fitting.trials.scored import Choices
 
 _SETS = 32
-_NONE = np.empty((0, 0))
 
 
 class Trials(NamedTuple):
@@ -33,8 +32,7 @@ class Trials(NamedTuple):
             np.empty(count),
             np.empty((count, size)),
             np.empty((count, size, size)),
-            np.empty((size, self.odds.shape[2])),
-            np.zeros(self.odds.shape[1:]),
+            Slopes.zeros(self.odds),
         )
         room, vectors = Room.to_fit(self.choices, self.odds), np.empty((3, size))
         kernels.find_modes(*self, means, loadings, room, vectors, modes)
@@ -43,14 +41,14 @@ class Trials(NamedTuple):
     def logs(self, rules: Floats) -> Floats:
         """(people, nodes), from (people, nodes, rule)."""
         logs, room = np.empty(rules.shape[:2]), Room.to_fit(self.choices, self.odds)
-        kernels.log_likelihoods(*self, rules, _NONE, room, logs, _NONE)
+        kernels.log_likelihoods(*self, rules, room, logs)
         return logs
 
-    def residuals(self, rules: Floats, weights: Floats) -> Floats:
-        """The slope of each person's log likelihood along each log odds, averaged over nodes."""
-        residuals, room = np.zeros(self.odds.shape[1:]), Room.to_fit(self.choices, self.odds)
-        kernels.log_likelihoods(*self, rules, weights, room, np.empty_like(weights), residuals)
-        return residuals
+    def slopes(self, rules: Floats, weights: Floats) -> Slopes:
+        """Averaged over each person's nodes."""
+        slopes, room = Slopes.zeros(self.odds), Room.to_fit(self.choices, self.odds)
+        kernels.weighted_slopes(*self, rules, weights, room, slopes)
+        return slopes
 
 
 def standard_nodes(seeds: Integers, count: int, effects: int) -> Floats:

@@ -1,6 +1,5 @@
 """Finding the peak of a model's likelihood, for everyone or for a fold's training participants."""
 
-from collections import deque
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import islice
@@ -9,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from wuglab.data.arrays import Floats, Integers
-from wuglab.fitting.ascent import Peak
+from wuglab.fitting.ascent import Peak, summit
 from wuglab.fitting.search import distinct_peaks
 from wuglab.fitting.trial_responses import People
 from wuglab.fitting.trials.kernels import DETERMINISM
-from wuglab.fitting.trials.log_odds import COARSE, LogOdds, RoughLogOdds
+from wuglab.fitting.trials.log_odds import LogOdds, RoughLogOdds
 from wuglab.fitting.trials.plug_in import plugged_in
 from wuglab.fitting.trials.quadrature import Trials
 from wuglab.fitting.trials.scored import ScoredTrials
@@ -22,10 +21,13 @@ from wuglab.learners.coordinates import Coordinates
 from wuglab.learners.online.static import Static
 
 # With many people, the peaks are first looked for among a sample of about this many trials.
-_SAMPLED_TRIALS, _FEWEST_SAMPLED = 6000, 20
+_SAMPLED_TRIALS, _FEWEST_SAMPLED = 9000, 20
 _SCANNED_PER_START, _MOST_SCANNED = 8, 256
 _SCANNED_POWERS = (0.25, 0.5, 1.0, 2.0, 4.0)
+_MOST_ROUGH_CLIMBS = 3
+_LATTICE = 32
 _FIRST_HEAT = 2  # steps; after each heat, the lower half of the climbs is dropped
+_FAR_APART = 0.1  # a sample cannot choose between peaks, so one rival this far off is tried too
 _FULL_EFFORT_TRIALS, _MOST_EFFORT = 4000, 4
 
 
@@ -49,13 +51,21 @@ class TrialSearch:
         if self.plugged_in:
             coordinates = plugged_in(self.coordinates, self.plugged_in, own)
             return replace(self, coordinates=coordinates, plugged_in=()).peaks(training)
-        first = self._surface(self._everyone, training)
-        if len(sampled := np.flatnonzero(np.isin(self._sample, training))):
-            first = self._surface(self._sampled, sampled)
-        peaks = self._race(first, self._starting_points(first, own))
-        last = self.surface(training)
-        if last.odds is not first.odds:
-            peaks = self._race(last, [peak.point for peak in peaks[: 1 if last.odds.rough else 2]])
+        sampled = np.flatnonzero(np.isin(self._sample, training))
+        if len(sampled) and self.coordinates.learner_axes > 1:  # then folds have no runs to share
+            last = replace(self, people=own).surface(np.arange(len(own)))
+        else:
+            last = self.surface(training)
+        first = last
+        if len(sampled):
+            first = replace(self._surface(self._sampled, sampled), scouting=True)
+        elif last.odds is not self._everyone:
+            first = replace(self._surface(self._everyone, training), scouting=True)
+        peaks, dropped = self._race(first, self._starting_points(first, own))
+        if first is not last:
+            best, *others = (peak.point for peak in peaks + dropped)
+            others = [each for each in others if np.abs(each - best).max() > _FAR_APART]
+            peaks, _ = self._race(last, [best] if last.odds.rough else [best, *others[:1]])
         return last, peaks
 
     def surface(self, people: Integers) -> TrialSurface:
@@ -95,8 +105,9 @@ class TrialSearch:
         if not axes or isinstance(coordinates.model, Static):  # which has one peak
             return [default]
         # On a lattice, folds mostly start from the same points, and share those runs.
-        default[:axes] = np.rint(default[:axes] * 2 * COARSE) / (2 * COARSE)
+        default[:axes] = np.rint(default[:axes] * _LATTICE) / _LATTICE
         climbs = min(self.starts, axes + 1 if self.personal else 4 * axes)
+        climbs = min(climbs, _MOST_ROUGH_CLIMBS) if coordinates.model.stochastic else climbs
         count = min(_SCANNED_PER_START * max(climbs, axes), _MOST_SCANNED)
         strata = np.tile(np.arange(count)[:, None], axes)
         points = np.tile(default, (count + 1, 1))
@@ -134,19 +145,16 @@ class TrialSearch:
             points[:, place] = positions[heights.argmax(axis=1)]
         return heights.max(axis=1)
 
-    def _race(self, surface: TrialSurface, starts: list[Floats]) -> list[Peak]:
-        """Successive halving (Jamieson and Talwalkar 2016). With no spreads a step is cheap, and
-        every climb goes to its end."""
+    def _race(self, surface: TrialSurface, starts: list[Floats]) -> tuple[list[Peak], list[Peak]]:
+        """The peaks, and where the last climbs to be dropped had got to.
+
+        This is successive halving. With no spreads a step is cheap, and every climb goes to its end.
+        """
         climbs = [(next(steps), steps) for steps in map(surface.steps, starts)]
-        heat = _FIRST_HEAT
-        while climbs:
-            racing = len(climbs) > 1 and (self.personal or surface.odds.rough)
-            climbs = [
-                (deque([peak, *islice(steps, heat if racing else None)]).pop(), steps)
-                for peak, steps in climbs
-            ]
-            if not racing:
-                break
+        heat, dropped = _FIRST_HEAT, list[Peak]()
+        while len(climbs) > 1 and (self.personal or surface.odds.rough):
+            climbs = [(summit([peak, *islice(steps, heat)]), steps) for peak, steps in climbs]
             climbs.sort(key=lambda climb: -climb[0].height)
-            climbs, heat = climbs[: (len(climbs) + 1) // 2], heat + 1
-        return distinct_peaks([peak for peak, _ in climbs])
+            kept, heat = (len(climbs) + 1) // 2, heat + 1
+            climbs, dropped = climbs[:kept], [peak for peak, _ in climbs[kept:]]
+        return distinct_peaks([summit([peak, *steps]) for peak, steps in climbs]), dropped

@@ -6,7 +6,7 @@ spreads, each person's own rule is integrated out, and the rule's axes are the g
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,8 @@ _USUAL_SPREADS = {"determinism": 0.3, "bias": 0.5, "repetition": 0.3, "lapse": 0
 # positive quantity's default is a guess at its size, and the others' defaults are only neutral.
 _ROUND_A_GUESS, _ROUND_NEUTRAL = 0.15, 0.35
 _NUDGE = 1e-6
+_NODE_NOISE = 0.15  # nats, in one person's integral during a search
+_DAMPING = 30.0  # of a first step
 
 
 def spread_at(position: Floats) -> Floats:
@@ -55,6 +57,7 @@ class TrialSurface:
     people: Integers  # among those that `odds` has
     personal: tuple[str, ...]
     modes: Floats | None = None  # where the search for each person's own rule begins
+    scouting: bool = False  # whether a climb only has to end near the peak
 
     @property
     def precision(self) -> float:
@@ -126,49 +129,57 @@ class TrialSurface:
         logs -= np.log(np.einsum("pee->pe", modes.roots)).sum(axis=1)
         return Evaluation(point, trials, logs, modes, loadings, slopes, effects, own, weights)
 
-    def gradients(self, at: Evaluation, odds_slopes: Floats) -> Floats:
-        """(people, axes): of each one's log likelihood."""
-        if not self.personal:
-            residuals, by_rule, by_spread = at.modes.residuals, at.modes.gradients, []
-        else:
-            # Fisher's identity: the posterior mean of the slope, if the person's rule were known.
-            residuals = at.trials.residuals(at.rules, at.weights)
-            weighted = at.weights[..., None] * at.effects
-            by_rule = weighted.sum(axis=1) @ (at.loadings / (at.loadings**2).sum(axis=0)).T
-            excess = (weighted * at.effects).sum(axis=1) - 1
-            by_spread = [_SPREAD_RANGE * excess @ self._members]
-        by_trial = np.einsum("rt,art->at", residuals, odds_slopes)
-        by_learner = np.add.reduceat(by_trial, at.trials.choices.starts[:-1], 1)[:, self.people].T
-        by_rule = np.einsum("pe,pea->pa", by_rule, self._selector) * at.rule_slopes
-        return np.hstack([by_learner, by_rule, *by_spread])
-
     @cached_property
     def _members(self) -> Floats:
         """(effects, spreads)."""
         return np.eye(len(self.personal))[self._unit_loadings[1]]
 
-    def information(self, at: Evaluation, odds_slopes: Floats) -> Floats:
-        """The curvature, from the trials' squared slopes, less what people's own rules absorb."""
-        modes, size = at.modes, len(at.point)
-        by_trial = np.einsum("rt,art->at", modes.residuals, odds_slopes)
+    def derivatives(self, at: Evaluation, odds_slopes: Floats) -> tuple[Floats, Floats]:
+        """Each person's gradient, and the curvature of their sum.
+
+        The curvature is the trials' squared slopes, less what people's own rules absorb.
+        """
+        modes, starts = at.modes, at.trials.choices.starts
+        by_trial = np.einsum("rt,art->at", modes.slopes.by_odds, odds_slopes)
         learner, rule = by_trial @ by_trial.T, modes.information
         cross = np.empty((*modes.gradients.shape, len(by_trial)))
-        kernels.products(at.trials.choices.starts, self.people, modes.slopes, by_trial, cross)
-        whole, own, middle = np.zeros((size, size)), slice(len(by_trial)), self._rule_axes
-        if self.personal:
-            identity = np.eye(at.loadings.shape[1])
+        kernels.products(starts, self.people, modes.slopes.by_rule, by_trial, cross)
+        curvature, own, middle = (
+            np.zeros((len(at.point),) * 2),
+            slice(len(by_trial)),
+            self._rule_axes,
+        )
+
+        def by_person(values: Floats) -> Floats:
+            return np.add.reduceat(values, starts[:-1], axis=1)[:, self.people].T
+
+        if not self.personal:
+            by_learner, by_rule, by_spread = by_person(by_trial), modes.gradients, []
+        else:
+            slopes, identity = at.trials.slopes(at.rules, at.weights), np.eye(at.loadings.shape[1])
+            by_learner = by_person(np.einsum("rt,art->at", slopes.by_odds, odds_slopes))
+            by_rule, weighted = by_person(slopes.by_rule), at.weights[..., None] * at.effects
+            by_spread = [_SPREAD_RANGE * ((weighted * at.effects).sum(axis=1) - 1) @ self._members]
             posterior = np.linalg.inv(identity + at.loadings.T @ rule @ at.loadings)
-            unknown = at.loadings @ posterior @ at.loadings.T
+            moving = at.loadings @ posterior
+            # The nodes follow the mode as it moves. With few nodes, that changes the integral.
+            shift = np.einsum("pre,pe->pr", moving, by_rule @ at.loadings - weighted.sum(axis=1))
+            by_learner = by_learner - np.einsum("pr,pra->pa", shift, cross)
+            by_rule = by_rule - np.einsum("pr,prs->ps", shift, rule)
+
+            unknown = moving @ at.loadings.T
             absorbed = unknown @ cross
             learner = learner - _summed(cross, absorbed)
             cross, rule = cross - rule @ absorbed, rule - rule @ unknown @ rule
             shrunk = self._members.T @ ((identity - posterior) ** 2).sum(axis=0) @ self._members
-            whole[middle.stop :, middle.stop :] = 2 * _SPREAD_RANGE**2 * shrunk
+            curvature[middle.stop :, middle.stop :] = 2 * _SPREAD_RANGE**2 * shrunk
+
         selector = self._selector * at.rule_slopes
-        whole[own, own], whole[middle, middle] = learner, _summed(selector, rule @ selector)
-        whole[middle, own] = _summed(selector, cross)
-        whole[own, middle] = whole[middle, own].T
-        return whole
+        curvature[own, own], curvature[middle, middle] = learner, _summed(selector, rule @ selector)
+        curvature[middle, own] = _summed(selector, cross)
+        curvature[own, middle] = curvature[middle, own].T
+        by_axis = np.einsum("pr,pra->pa", by_rule, selector)
+        return np.hstack([by_learner, by_axis, *by_spread]), curvature
 
     @cached_property
     def _prior_precision(self) -> Floats:
@@ -195,29 +206,36 @@ class TrialSurface:
         return replace(self, modes=self.evaluate(point, odds, self.modes).modes.scores)
 
     def steps(self, start: Floats, held: int | None = None) -> Iterator[Peak]:
-        modes = self.modes
+        learner, people = slice(self.coordinates.learner_axes), len(self.people)
+        modes, anchor = self.modes, start[learner]
+        noise = _NODE_NOISE * np.sqrt(people) if self.personal else 0.0
 
         def local(point: Floats) -> Local:
-            odds, odds_slopes = self.odds.with_slopes(point[: self.coordinates.learner_axes])
+            odds = self.odds.near(point[learner], anchor)
             at, (prior, pull, stiffness) = self.evaluate(point, odds, modes), self.prior(point)
 
+            @cache
             def slopes() -> tuple[Floats, Floats]:
-                nonlocal modes
-                modes, along = at.modes.scores, odds_slopes()
-                gradient = self.gradients(at, along).sum(axis=0)
-                return gradient + pull, self.information(at, along) + stiffness
+                nonlocal modes, anchor
+                modes, anchor = at.modes.scores, self.odds.anchor(point[learner], anchor)
+                gradients, curvature = self.derivatives(at, self.odds.slopes(anchor))
+                gradient, curvature = gradients.sum(axis=0) + pull, curvature + stiffness
+                # A spread that is far too small is on a steeper curve than Fisher's information.
+                spreads = np.arange(len(self.coordinates), len(point))
+                curvature[spreads, spreads] += _SPREAD_RANGE * gradient[spreads].clip(0)
+                return gradient, curvature
 
             rough = at.by_person if self.odds.rough else None
-            return Local(float(at.by_person.sum()) + prior, slopes, rough)
+            return Local(float(at.by_person.sum()) + prior, slopes, noise, rough)
 
-        return ascend(local, start, held, *self._tolerances(held))
-
-    def _tolerances(self, held: int | None) -> tuple[float, float]:
+        if self.scouting:
+            return ascend(local, start, held, 0.5, 0.3, _DAMPING)
         if self.odds.rough:
-            return 0.1 + 0.002 * len(self.people), 0.05 + 0.001 * len(self.people)
+            return ascend(local, start, held, 0.1 + 0.005 * people, 0.05 + 0.003 * people, _DAMPING)
         if self.personal:
-            return 0.03, 0.02
-        return (1e-4, 1e-6) if held is None else (2e-3, 2e-5)
+            return ascend(local, start, held, 0.03, 0.02 + 0.0003 * people, _DAMPING)
+        gain = 1e-4 if held is None else 2e-3
+        return ascend(local, start, held, gain, gain / 100)
 
     def climb(self, start: Floats, held: int | None = None, near: Peak | None = None) -> Peak:
         return summit(self.steps(start, held))

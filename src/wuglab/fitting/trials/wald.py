@@ -13,21 +13,22 @@ _FLAT = 1.0  # the least curvature, at which an interval spans the whole search 
 def wald_ends(surface: TrialSurface, point: Floats) -> tuple[Floats, Floats]:
     """95% intervals. With several people, each is the wider of the usual and the sandwich one."""
     learner = point[: surface.coordinates.learner_axes]
-    odds, find_slopes = surface.odds.with_slopes(learner)
-    at, slopes = surface.evaluate(point, odds, surface.modes), find_slopes()
+    at = surface.evaluate(point, surface.odds.near(learner, learner), surface.modes)
+    slopes = surface.odds.slopes(learner)
     noise = np.zeros((len(point), len(point)))
     if isinstance(surface.odds, RoughLogOdds):
         # Noise in the slopes would pass for information. Two sets of them show how much there is.
-        others, own = surface.odds.other_secants(learner), slice(len(learner))
-        noise[own, own] = surface.information(at, (slopes - others) / 2)[own, own]
+        others, own = surface.odds.other_slopes(learner), slice(len(learner))
+        noise[own, own] = surface.derivatives(at, (slopes - others) / 2)[1][own, own]
         slopes = (slopes + others) / 2
-    values, vectors = np.linalg.eigh(surface.information(at, slopes) - noise)
+    gradients, information = surface.derivatives(at, slopes)
+    values, vectors = np.linalg.eigh(information - noise)
     known = vectors * values.clip(0) @ vectors.T + surface.prior(point)[2]
     values, vectors = np.linalg.eigh(known)
     inverse = vectors / np.maximum(values, _FLAT) @ vectors.T
     margins, people = ndtri(0.975) * np.sqrt(inverse.diagonal()), len(surface.people)
     if people > 1:
-        influence = surface.gradients(at, slopes) @ inverse
+        influence = gradients @ inverse
         robust = np.sqrt(people * influence.var(axis=0, ddof=1))
         margins = np.maximum(margins, stdtrit(people - 1, 0.975) * robust)
     return np.clip(point - margins, 0, 1), np.clip(point + margins, 0, 1)
