@@ -124,6 +124,20 @@ def test_a_search_at_its_bounds_compiles_nothing_more(name):
     assert len(type(free.model).advance.signatures) == compiled
 
 
+def test_an_unchecked_numba_compiles_the_usual_way(tmp_path):
+    code = (
+        "from wuglab.learners import quick_loading; quick_loading.CHECKED_NUMBAS.clear()\n"
+        "from wuglab.learners.quick_compiling import HELPER_OPTIONS\n"
+        "import numpy as np, wuglab; from wuglab.data.sequences import Sequences\n"
+        "space, starts = wuglab.Space.of({'x': (-1, 1)}, 'ab'), np.arange(2)\n"
+        "trials = Sequences(space, np.ones((1, 1)), starts[:1], starts)\n"
+        "values = {'offsets': np.array([[1.0], [0]])}\n"
+        "beliefs = wuglab.Static().many_beliefs(values, trials, starts[:1])\n"
+        "print(HELPER_OPTIONS, beliefs[0, 1].round(3))"
+    )
+    assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == "{} [0.731 0.5  ]"
+
+
 def test_runs_where_no_cache_can_be_written():
     code = (
         "from numba.core import caching\n"

@@ -8,7 +8,7 @@ import standard_baselines as twins
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from samples import general_trials, quick_compare
+from samples import default_compare, general_trials, quick_compare
 from scipy.stats import multivariate_normal, norm
 
 import wuglab
@@ -203,7 +203,7 @@ def test_sustain_sorts_freely_as_its_twin_does_over_all_orders():
 def test_sustains_threshold_is_recovered_from_free_sorts():
     sorts = wuglab.simulate("free-sort", "sustain(threshold=0.8, lapse=0.02)", participants=4)
     fitted = "sustain(focus=9, learning_rate=0.09)"
-    result = quick_compare(sorts, fitted, study="free-sort", folds=0, intervals=False, starts=2)
+    result = default_compare(sorts, fitted, study="free-sort", folds=0, intervals=False, starts=2)
     assert result.fitted().threshold == pytest.approx(0.8, abs=0.06)
 
 

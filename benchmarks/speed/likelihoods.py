@@ -4,6 +4,8 @@
 
 Both releases score the same responses at the same values, and must agree. The public tables are
 read from the folder `WUGLAB_SHARED`. Times are the processor's, and the least of a few rounds.
+The last column is the time that the counted operations would take at the measured peak rate of
+multiply-adds. It is a guide: a division takes longer, and additions may have units of their own.
 """
 
 import argparse
@@ -47,7 +49,7 @@ MODELS: dict[str, tuple[str, int, dict[str, float]]] = {
 }
 RULES = {"lapse": {"lapse": 0.05}, "full rule": {"lapse": 0.05, "determinism": 1.5, "bias": 1}}
 # Arithmetic instructions in the elementary functions, with a division counted as one.
-EXP, LOG, ERFC = 19, 22, 50
+EXP, LOG, ERFC = 16, 22, 50
 
 
 class Table(NamedTuple):
@@ -162,7 +164,7 @@ def operations(name: str, table: Table, model: Any, full_rule: bool) -> float:
     taught = 1 + (categories - 1) * np.mean(table.labels < 0)  # categories that a trial changes
     rule = categories + 9 + full_rule * (categories - 1) * (EXP + LOG + 2)
     if name == "prototype":
-        return rule + softmax + categories * (5 * features + LOG) + taught * (4 * features + 4)
+        return rule + softmax + categories * 3 * features + taught * (6 * features + LOG + 4)
     if name == "mpm":
         return rule + softmax + 3 * categories * features + taught * (2 * features + 3)
     if name in ("static", "boundary"):

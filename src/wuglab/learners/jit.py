@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 from numba import njit
 from numba.core import event
 
+from wuglab.learners.quick_compiling import HELPER_OPTIONS
 from wuglab.learners.quick_loading import load_quickly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,7 +31,8 @@ OPTIONS = {
 
 def inlined(function: Function) -> Function:
     """A helper that is compiled into each kernel that calls it."""
-    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
+    options = OPTIONS | HELPER_OPTIONS
+    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **options)(function))
 
 
 def template(function: Function) -> Function:

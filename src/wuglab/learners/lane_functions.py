@@ -46,10 +46,11 @@ def _for_lanes(*functions: Any) -> Callable[[Any], Any]:
 def _erfc(x: Number) -> Number:
     size = min(abs(x), _ERFC_END)
     inverse = 1.0 / ((size + _ERFC_CENTRE) * (1.0 + 2.0 * size))
-    t, height = (size - _ERFC_CENTRE) * (1.0 + 2.0 * size) * inverse, 0.0
-    for place in range(len(_ERFC)):
-        height = height * t + _ERFC[place]
-    tail = exp2(-LOG2_E * size * size) * height * (size + _ERFC_CENTRE) * inverse
+    t = (size - _ERFC_CENTRE) * (1.0 + 2.0 * size) * inverse
+    t2, odd, even = t * t, _ERFC[0], _ERFC[1]
+    for place in range(2, len(_ERFC), 2):
+        odd, even = odd * t2 + _ERFC[place], even * t2 + _ERFC[place + 1]
+    tail = exp2(-LOG2_E * size * size) * (even + t * odd) * (size + _ERFC_CENTRE) * inverse
     return where(x < 0.0, 2.0 - tail, tail)
 
 

@@ -46,12 +46,12 @@ def _reset(memory: Memory, _seed: int) -> None:
             scale = memory.prior_scale[feature]
             memory.mean[category, feature] = memory.prior_mean[category, feature]
             memory.diagonal[category, feature] = memory.prior_count * scale * scale
-        _refresh(memory, category)
+        _refresh(memory, np.uint64(category))
     _clear(memory.lower)
 
 
 @inlined
-def _refresh(memory: Memory, category: int) -> None:
+def _refresh(memory: Memory, category: Any) -> None:
     """The precisions' product is split as it grows, so that it needs one logarithm."""
     count = memory.size[category]
     product, exponent = split(count * count)
