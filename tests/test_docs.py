@@ -172,7 +172,8 @@ def test_the_worked_analysis_reads_as_printed(command, shared):
 def test_the_examples_shown_are_those_tested():
     assert blocks("planning", "toml")[-1] == (EXAMPLES / "adaptive.toml").read_text()
     assert blocks("running", "toml") == [(EXAMPLES / "with-people.toml").read_text()]
-    assert blocks("own-model", "python") == [(EXAMPLES / "drifting.py").read_text()]
+    files = ("drifting.py", "fast_drifting.py")
+    assert blocks("own-model", "python") == [(EXAMPLES / name).read_text() for name in files]
     assert all(tomllib.loads(text) for page in PAGES for text in blocks(page, "toml"))
 
 

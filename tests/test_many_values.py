@@ -11,6 +11,7 @@ from wuglab import InputError, Space
 from wuglab.data.arrays import FROZEN, UNLABELED
 from wuglab.data.sequences import Sequences
 from wuglab.data.trial_records import previous_responses
+from wuglab.learners.layout import SideBySide
 from wuglab.learners.spec import as_model
 
 RULE = "lapse determinism bias repetition"
@@ -33,6 +34,19 @@ VARIED = {
     "boundary(form=conjunctive)": "slopes criteria",
     "mixture(block=5)": "least_scale",
 }
+
+
+@pytest.fixture(autouse=True)
+def _spoiled_workspace(monkeypatch):
+    """Whatever a kernel reads before writing it then shows in the results."""
+    usual = SideBySide.workspace
+
+    def spoiled(layout, width):
+        workspace = usual(layout, width)
+        workspace[:] = np.nan
+        return workspace
+
+    monkeypatch.setattr(SideBySide, "workspace", spoiled)
 
 
 def trials(seed, features, categories, items, lengths=(37, 1, 50)):

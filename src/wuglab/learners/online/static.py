@@ -16,7 +16,7 @@ from wuglab.learners.repeats import repeats
 from wuglab.learners.sweep import no_learning, no_reset, sweep
 from wuglab.learners.vector_math import LOG2_E
 
-_MOST_KEPT = 8192  # beliefs in one category about one item; more would not stay in the cache
+_MOST_KEPT = 32_768  # beliefs in one category about one item; more would not stay in the cache
 
 
 class Memory(NamedTuple):
