@@ -11,9 +11,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, overload, register_model
@@ -23,7 +23,7 @@ from wuglab.learners.jit import OPTIONS
 Number = Any  # a float, or lanes
 Numbers = Any  # an array of them
 
-_FEATURES = config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+_FEATURES = config.CPU_FEATURES or codegen.get_host_cpu_features()
 #: Doubles in one vector register, or in two of the narrowest.
 REGISTER = 8 if "+avx512f" in _FEATURES else 4
 
