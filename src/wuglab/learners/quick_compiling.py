@@ -31,7 +31,8 @@ def _helper_options() -> dict[str, Any]:
             state.library = OnlyForLinking(state.targetctx.codegen(), function.__qualname__)
             state.flags.no_compile = True
             result = super().compile_extra(function)
-            key = [].append  # callers find a helper by its entry point, which is any new built-in
+            # Callers find a helper by its entry point, for which any new built-in will do.
+            key = list[None]().append
             result.target_context.insert_user_function(key, result.fndesc, [result.library])
             return result._replace(entry_point=key)
 
