@@ -39,18 +39,35 @@ CASES = {
     "static": (wuglab.Static(), {"slopes": (2, 0.5), "offsets": (0.5, 0.7), "lapse": (0.08, 0.5)}),
     "gcm": (wuglab.GCM(noise=0), {"sensitivity": (2, 0.5), "lapse": (0.1, 0.6)}),
     "rational": (wuglab.Rational(), {"concentration": (2, 0.8), "lapse": (0.1, 0.6)}),
+    # Fitted with the default response rule. The others have a lapse alone.
+    "whole-rule": (
+        wuglab.Prototype(prior_scale=1),
+        {
+            "prior_count": (3, 0.7),
+            "unlabeled_weight": (0.3, 0.5),
+            "determinism": (1.5, 0.3),
+            "lapse": (0.08, 0.6),
+        },
+    ),
 }
 
 
 def measured(name: str, seed: int) -> pd.DataFrame:
     model, spreads = CASES[name]
     table, truth = people_who_differ(model, spreads, PEOPLE, seed, TRIALS)
+    options = {
+        "folds": 0,
+        "intervals": False,
+        "seed": seed,
+        "rule": None if name == "whole-rule" else "lapse",
+    }
     parts = []
     for by in ("hierarchical", "participant"):
-        start = time.perf_counter()
-        result = quick_compare(table, model, by=by, folds=0, intervals=False, seed=seed)
-        rows = result.parameters.assign(by=by, seconds=time.perf_counter() - start)
+        start = time.process_time()
+        result = quick_compare(table, model, by=by, **options)
+        rows = result.parameters.assign(by=by, seconds=time.process_time() - start)
         rows["parameter"] = rows["parameter"].str.partition("[")[0]
+        rows = rows[rows["parameter"].isin(spreads)].copy()
         rows["truth"] = truth.stack()[
             list(zip(rows.participant, rows.parameter, strict=True))
         ].array
@@ -58,6 +75,7 @@ def measured(name: str, seed: int) -> pd.DataFrame:
         if by == "hierarchical":
             group = result.population.query("statistic != 'mean'").copy()
             group["parameter"] = group["parameter"].str.partition("[")[0]
+            group = group[group["parameter"].isin(spreads)]
             median, spread = np.array([spreads[each] for each in group["parameter"]]).T
             deviation = median * np.sqrt(np.exp(spread**2) * np.expm1(spread**2))
             parts.append(

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from samples import people_who_differ, quick_compare, responses_from
+from samples import default_compare, people_who_differ, quick_compare, responses_from
 from scipy import special, stats
 
 import wuglab
 from wuglab import Exemplar, InputError, Static
+from wuglab.fitting import predictive
+from wuglab.fitting.likelihood import Likelihood
+from wuglab.fitting.normals import Sites
 
 CHAINS = Path(__file__).parents[1] / "docs" / "examples" / "two-chains.toml"
 
@@ -104,6 +107,7 @@ def test_each_condition_can_have_a_group_of_its_own(command, tmp_path):
     rows.to_csv(data := tmp_path / "data.csv", index=False)
     specs = ["static(slopes=2, lapse=0)", "static(slopes=2, lapse=0, offsets=0)"]
     options = ["--by", "hierarchical-condition", "--draws", 1024, "--workers", 1, "--out", tmp_path]
+    options += ["--rule", "lapse"]
     assert command("compare", data, "--model", specs[0], "--model", specs[1], *options)[0] == 0
     table = {path.stem: pd.read_csv(path) for path in tmp_path.glob("*.csv")}
     medians = table["population"].query("statistic == 'median'").set_index("condition")
@@ -153,6 +157,116 @@ def test_too_few_draws_are_flagged():
     result = quick_compare(rows, "static", by="hierarchical", draws=1024, folds=0)
     assert not result.comparison["converged"][0]
     assert "Raise --draws" in " ".join(result.cautions)
+
+
+def many_categories(count, people=4):
+    rng = np.random.default_rng(0)
+    truth = rng.permuted(np.tile(np.arange(count), (people, 3)), axis=1).ravel()
+    said = np.where(rng.random(len(truth)) < 0.3, rng.integers(count, size=len(truth)), truth)
+    return pd.DataFrame(
+        {
+            "participant": np.repeat(np.arange(people), 3 * count),
+            "x": truth + rng.normal(0, 0.2, len(truth)),
+            "label": [f"c{k}" for k in truth],
+            "response": [f"c{k}" for k in said],
+        }
+    )
+
+
+@pytest.mark.parametrize(("categories", "has_bias"), [(3, True), (20, False)])
+def test_the_default_rule_takes_no_fit_over_the_limit(categories, has_bias):
+    options = {"by": "hierarchical", "folds": 0, "draws": 1024}
+    result = default_compare(many_categories(categories), "exemplar", **options)
+    names = set(result.parameters["parameter"].str.partition("[")[0])
+    assert names - {"bias"} == {"bandwidth", "determinism", "repetition", "lapse"}
+    assert ("bias" in names) == has_bias
+
+
+def test_parameters_that_are_asked_for_count_toward_the_limit():
+    with pytest.raises(InputError, match="21 free parameters"):
+        default_compare(many_categories(20), "exemplar(bias=fit)", by="hierarchical")
+
+
+def test_a_particle_filter_is_sampled_at_the_size_that_is_scored(monkeypatch):
+    sizes, original = [], Likelihood.by_person_at
+
+    def noting(self, points, first_draw):
+        sizes.append(self.coordinates.model.particles)
+        return original(self, points, first_draw)
+
+    monkeypatch.setattr(Likelihood, "by_person_at", noting)
+    rows = responses_from(Exemplar(lapse=0.1), 3, trials=16)
+    result = quick_compare(rows, "rational", by="hierarchical", draws=1024, folds=0)
+    scored = result.fitted(group="s00").particles
+    assert sizes[0] < scored
+    # The kept draws are at least 960, in jobs of 64.
+    assert set(sizes[-15:]) == {scored}
+
+
+def test_predictive_draws_are_the_same_side_by_side_as_in_turn():
+    rows = responses_from(Exemplar(lapse=0.1), 4, trials=40)
+    ranking = default_compare(rows, "exemplar", by="hierarchical", draws=1024, folds=0).ranking
+    fit, one = ranking.fits[0].fits[1], ranking.people.only(np.array([1]))
+    in_turn = [one.probabilities(fit.coordinates.model_at(point), 0) for point in fit.draws]
+    assert_allclose(list(predictive._sampled(fit, one, None)), in_turn, atol=1e-9)
+
+
+def test_long_runs_against_quadrature():
+    """Each has a bank of their own, and two parameters, of which the second hardly matters."""
+    model, spreads = Exemplar(unlabeled_weight=0.3), {"bandwidth": (0.5, 0.5), "lapse": (0.02, 0.5)}
+    rows, _ = people_who_differ(model, spreads, 10, seed=1, trials=240)
+    first, second = (
+        quick_compare(rows, model, by="hierarchical", folds=0, workers=n) for n in (1, 2)
+    )
+    pd.testing.assert_frame_equal(first.parameters, second.parameters, check_exact=True)
+    pd.testing.assert_frame_equal(first.comparison, second.comparison, check_exact=True)
+
+    population, probits = first.ranking.fits[0].populations[0], np.linspace(-4, 4, 161)
+    points = special.ndtr(np.stack(np.meshgrid(probits, probits, indexing="ij"), -1))
+    values = population.coordinates.many_values(points.reshape(-1, 2))
+    logs = first.ranking.people.many_totals(population.coordinates.model, values, 0)
+    tops = logs.max(axis=1, keepdims=True)
+    means, widths = (a.ravel() for a in np.meshgrid(probits[25:105], np.linspace(-3.4, 1, 23)))
+    priors = special.softmax(stats.norm.logpdf(probits, means[:, None], np.exp(widths)[:, None]), 1)
+    total = sum(np.log(priors @ own.reshape(161, 161) @ priors.T) for own in np.exp(logs - tops))
+    belief = stats.norm.logpdf(means) + stats.norm.logpdf(widths, np.log(0.2))
+    heights = total + belief + belief[:, None]
+    assert first.comparison["log_likelihood"][0] == pytest.approx(
+        total.flat[heights.argmax()] + tops.sum(), abs=0.4
+    )
+    chances = special.softmax(heights)
+    for number, draws in enumerate(population.draws.T):
+        grid, weights = (means, widths)[number // 2], chances.sum(axis=1 - number % 2)
+        mean = weights @ grid
+        deviation = np.sqrt(weights @ (grid - mean) ** 2)
+        assert draws.mean() == pytest.approx(mean, abs=0.35 * deviation)
+        assert draws.std() == pytest.approx(deviation, rel=0.3)
+
+
+def test_the_monte_carlo_error_is_that_between_seeds():
+    rows = responses_from(lambda n: Exemplar(bandwidth=0.3 + n / 20, lapse=0.1), 12, trials=200)
+    fits = pd.concat(
+        quick_compare(rows, Exemplar(), by="hierarchical", folds=0, seed=seed).comparison
+        for seed in range(8)
+    )
+    reported = np.sqrt((fits["log_likelihood_mc_error"] ** 2).mean())
+    assert reported / 3 < fits["log_likelihood"].std() < 3 * reported
+
+
+@pytest.mark.parametrize("axes", [1, 3, 9])
+def test_a_sites_integral_is_a_normal_density(axes):
+    rng = np.random.default_rng(axes)
+    roots, peaks = rng.normal(size=(4, axes, axes + 2)), rng.normal(size=(4, axes))
+    precisions = roots @ roots.mT
+    means, spreads = rng.normal(size=(5, axes)), rng.lognormal(-1, 1, (5, axes))
+    found = Sites(precisions, np.einsum("pij,pj->pi", precisions, peaks)).integrals(means, spreads)
+    for row, peak, covariance in zip(found, peaks, np.linalg.inv(precisions), strict=True):
+        at_origin = stats.multivariate_normal.logpdf(0 * peak, peak, covariance)
+        expected = [
+            stats.multivariate_normal.logpdf(mean, peak, covariance + np.diag(spread**2))
+            for mean, spread in zip(means, spreads, strict=True)
+        ]
+        assert_allclose(row, np.array(expected) - at_origin, atol=1e-8)
 
 
 @pytest.mark.parametrize(

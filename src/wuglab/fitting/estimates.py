@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from wuglab.fitting.evidence import means_and_spreads
 from wuglab.fitting.fits import ModelFit, Population
 from wuglab.fitting.groups import Group
-from wuglab.fitting.population import means_and_spreads
 
 PARAMETER_COLUMNS = [
     *("model", "participant", "condition", "parameter", "estimate", "low", "high"),

@@ -9,6 +9,7 @@ from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.ascent import Local, Peak, ascend, summit
 from wuglab.fitting.responses import FINAL_DRAWS, Responses
 from wuglab.fitting.surface import Measure
+from wuglab.fitting.trial_responses import People
 from wuglab.learners.coordinates import Coordinates
 
 _STEP = 1e-7
@@ -43,6 +44,19 @@ class Likelihood:
 
     def by_person(self, point: Floats, draw: int = FINAL_DRAWS) -> Floats:
         return self.people.totals(self.by_trial(point, draw))
+
+    @property
+    def side_by_side(self) -> bool:
+        """Whether many points are scored in one call. They would all get the same seeds."""
+        return isinstance(self.people, People) and not self.noisy
+
+    def by_person_at(self, points: Floats, first_draw: int) -> Floats:
+        """(participants, points). A stochastic model has fresh seeds at each point."""
+        people: Any = self.people
+        if self.side_by_side:
+            values = self.coordinates.many_values(points)
+            return people.many_totals(self.coordinates.model, values, first_draw)
+        return np.column_stack([self.by_person(at, n) for n, at in enumerate(points, first_draw)])
 
     def height(self, point: Floats) -> float:
         return float(self.by_trial(point).sum())

@@ -1,186 +1,146 @@
-"""The distribution of parameters over a group of people, inferred from banks of draws.
+"""The distribution of parameters over a group of people, inferred from their evidence."""
 
-On each axis, people's probits are normal. A group is one vector: the means, and then the logs of
-the standard deviations. Each participant's parameters are integrated out over their bank.
-"""
-
-from collections.abc import Sequence
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import Bounds, approx_fprime, minimize
+from scipy.optimize import minimize
 from scipy.special import softmax
 
 from wuglab.data.arrays import Floats
-from wuglab.fitting.bank import (
-    Bank,
-    Normal,
-    draws_from,
-    effective_size,
-    from_top,
-    mixture_density,
-)
+from wuglab.fitting.evidence import Evidence, means_and_spreads
+from wuglab.fitting.normals import Mixture, Normals, effective_size
 
 # A priori, a group's median is anywhere in the search range, and its spread within a factor of 7
 # of this one. Without a prior, short runs often give a spread of zero and intervals of no width.
 USUAL_SPREAD = 0.2
-_NUDGE = 1e-6
-_AT_ONCE = 16  # groups, whose weights over the bank then stay in the processor's cache
+KEPT_GROUPS = 256
+_DAMPING = 0.001
+_NUDGE = 0.02  # of a spread
 _REACH = 6.0  # in the prior's standard deviations
+_NEAR_THE_PEAK = 0.06  # posterior standard deviations
+_FEWEST_TRIED, _MOST_TRIED = 1024, 2048
+# Drawing groups may weigh this many draws in all, and a site's integral costs as much as a few.
+_WORK, _SITE_WORK = 6e8, 150
 
 
-class Effort(NamedTuple):
-    tried: int
-    kept: int
-    steps: int
+class Peak(NamedTuple):
+    """The most probable group, and the normal approximation to the posterior there."""
 
+    group: Floats
+    covariance: Floats
 
-STEERING, FINAL = Effort(256, 48, 20), Effort(2048, 256, 120)
+    def distance(self, group: Floats) -> float:
+        """The largest difference, in posterior standard deviations."""
+        return float((np.abs(group - self.group) / np.sqrt(self.covariance.diagonal())).max())
 
-
-class Posterior(NamedTuple):
-    peak: Floats
-    groups: Floats  # equally likely draws
-    noise: float  # the peak's largest Monte Carlo error, in posterior standard deviations
-    weights: list[Floats]  # (participants, draws) for each bank, allowing for doubt about the group
-
-
-def usual_group(means: Floats) -> Floats:
-    return np.append(means, np.full(len(means), np.log(USUAL_SPREAD)))
-
-
-def means_and_spreads(groups: Floats) -> tuple[Floats, Floats]:
-    means, logs = np.split(groups, 2, axis=-1)
-    return means, np.exp(logs)
-
-
-def prior_weights(bank: Bank, groups: Floats) -> Floats:
-    """Each group as a distribution over the bank. Normalising it there, and not by the formula,
-    cancels the sampling error that all participants would share."""
-    means, spreads = means_and_spreads(groups)
-    linear = np.concatenate([means / spreads**2, -0.5 / spreads**2], axis=-1)
-    weights = from_top(linear @ bank.powers - bank.log_density)
-    weights /= weights.sum(axis=-1, keepdims=True)
-    return weights
+    @property
+    def predictive(self) -> Floats:
+        """The group of a new person, whose spread allows for the uncertainty of this one."""
+        (means, spreads), variances = means_and_spreads(self.group), self.covariance.diagonal()
+        of_means, of_logs = np.split(variances, 2)
+        return np.append(means, np.log(of_means + spreads**2 * np.exp(of_logs)) / 2)
 
 
 def _off_prior(groups: Floats) -> Floats:
-    return groups - usual_group(np.zeros(groups.shape[-1] // 2))
+    return groups - np.repeat([0, np.log(USUAL_SPREAD)], groups.shape[-1] // 2)
 
 
 def _log_prior(groups: Floats) -> Floats:
     return -(_off_prior(groups) ** 2).sum(axis=-1) / 2
 
 
-def _slopes(powers: Floats, group: Floats) -> Floats:
-    """Of the log density, along each number of the group, up to a constant."""
-    (first, second), (means, spreads) = np.split(powers, 2, axis=-1), means_and_spreads(group)
-    return np.hstack([first / spreads**2, (second - 2 * means * first) / spreads**2])
+def _heights(evidence: Evidence, groups: Floats) -> Floats:
+    """Log posterior densities."""
+    return _log_prior(groups) + evidence.logs(groups).sum(axis=0)
 
 
-def _cost(group: Floats, banks: Sequence[Bank]) -> tuple[float, Floats]:
-    """The negative log posterior, and its gradient."""
-    cost, gradient = -_log_prior(group), _off_prior(group)
-    for bank in banks:
-        weights = prior_weights(bank, group)
-        evidence = bank.likelihoods @ weights
-        surplus = weights * ((1 / evidence) @ bank.likelihoods - len(evidence))
-        cost -= np.log(evidence).sum()
-        gradient = gradient - _slopes(bank.powers @ surplus, group)
-    return float(cost), gradient
+def _units(group: Floats) -> Floats:
+    spreads = means_and_spreads(group)[1]
+    return np.append(spreads, np.ones(len(spreads)))
 
 
-def _gradient(group: Floats, banks: Sequence[Bank]) -> Any:
-    return _cost(group, banks)[1]
-
-
-def own_weights(bank: Bank, group: Floats) -> Floats:
-    """(participants, draws): each one's posterior, if the group is known."""
-    weights = bank.likelihoods * prior_weights(bank, group)
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-def likeliest_group(banks: Sequence[Bank]) -> Floats:
-    """The search starts from these people's own data, so that it owes nothing to anyone else's."""
-    centre = usual_group(np.zeros(banks[0].points.shape[1]))
-    own = np.vstack([own_weights(bank, np.zeros_like(centre)) @ bank.points for bank in banks])
-    start, bounds = usual_group(np.median(own, axis=0)), Bounds(centre - _REACH, centre + _REACH)
-    return minimize(_cost, start, (banks,), "L-BFGS-B", jac=True, bounds=bounds).x
-
-
-def _gradient_noise(bank: Bank, group: Floats) -> Floats:
-    """The Monte Carlo covariance of the gradient, from each draw's influence on it."""
-    slopes, people = _slopes(bank.powers.T, group), len(bank.logs)
-    weights = np.vstack([own_weights(bank, group), prior_weights(bank, group)])
-    signed = weights * np.append(np.ones(people), -people)[:, None]
-    influence = signed.sum(axis=0)[:, None] * slopes - signed.T @ (weights @ slopes)
-    return influence.T @ influence
-
-
-def infer(banks: Sequence[Bank], effort: Effort, rng: np.random.Generator) -> Posterior:
-    peak = likeliest_group(banks)
-    curvature = approx_fprime(peak, _gradient, _NUDGE, banks)
+def around(evidence: Evidence, group: Floats) -> Peak:
+    """No direction is left less certain than it is a priori."""
+    steps = _NUDGE * _units(group)
+    gradients = evidence.with_gradients(np.vstack([group, group + np.diag(steps)]))[1]
+    curvature = (gradients[0] - gradients[1:]) / steps[:, None]
     values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
-    covariance = vectors / values.clip(1) @ vectors.T
-    wobble = covariance @ sum(_gradient_noise(bank, peak) for bank in banks) @ covariance
-    noise = float(np.sqrt(wobble.diagonal() / covariance.diagonal()).max())
-
-    groups, weights = _drawn_groups(banks, peak, covariance, effort, rng), []
-    for bank in banks:
-        priors = prior_weights(bank, groups)
-        weights.append(
-            bank.likelihoods * (1 / (bank.likelihoods @ priors.T) @ priors) / len(groups)
-        )
-    return Posterior(peak, groups, noise, weights)
+    return Peak(group, vectors / (1 + np.abs(values)) @ vectors.T)
 
 
-def _drawn_groups(
-    banks: Sequence[Bank],
-    peak: Floats,
-    covariance: Floats,
-    effort: Effort,
-    rng: np.random.Generator,
-) -> Floats:
-    """By importance sampling if the posterior is close to normal, as it is with many people.
-    Otherwise those draws only start Metropolis chains."""
-    root, share = np.linalg.cholesky(covariance).astype(float), effort.tried // 4
-    sources = [(Normal(peak, root), 3 * share), (Normal(peak, 1.5 * root), share)]
-    tried = draws_from(sources, rng)
-    heights = _heights(banks, tried)
-    chances = softmax(heights - mixture_density(sources, tried))
+def likeliest_group(evidence: Evidence, start: Peak) -> Floats:
+    return _climbed(evidence, start, 0.0, gtol=_NEAR_THE_PEAK, maxfun=100)
+
+
+def nearer_peak(evidence: Evidence, group: Floats) -> Peak:
+    """A few cautious steps uphill, with the covariance of the place that they began from."""
+    start = around(evidence, group)
+    return start._replace(group=_climbed(evidence, start, _DAMPING, gtol=0.2, maxfun=8))
+
+
+def _climbed(evidence: Evidence, start: Peak, damping: float, **options: Any) -> Floats:
+    """The group is held back as if `damping` of the people were known to be like the start."""
+    stiffness = damping * len(evidence) / _units(start.group) ** 2
+    root = np.linalg.cholesky(np.linalg.inv(np.linalg.inv(start.covariance) + np.diag(stiffness)))
+
+    def cost(standard: Floats) -> tuple[float, Floats]:
+        moved = root @ standard
+        group = _within_reach(start.group + moved)
+        (height,), (gradient,) = evidence.with_gradients(group[None])
+        height += _log_prior(group) - stiffness @ moved**2 / 2
+        return -height, (_off_prior(group) + stiffness * moved - gradient) @ root
+
+    stops: Any = options | {"ftol": 0}
+    found = minimize(cost, np.zeros(len(root)), method="L-BFGS-B", jac=True, options=stops)
+    return _within_reach(start.group + root @ found.x)
+
+
+def _within_reach(group: Floats) -> Floats:
+    return group - _off_prior(group) + _off_prior(group).clip(-_REACH, _REACH)
+
+
+def noise_by_bank(evidence: Evidence, peak: Peak) -> Floats:
+    """(banks, numbers): the peak's Monte Carlo variances, as shares of its posterior ones."""
+    wobbles = peak.covariance @ evidence.gradient_noise(peak.group) @ peak.covariance
+    return np.einsum("bii->bi", wobbles) / peak.covariance.diagonal()
+
+
+def affordable(evidence: Evidence) -> int:
+    """How many groups may be weighed."""
+    return int(_WORK / (evidence.draws + _SITE_WORK * len(evidence)))
+
+
+def resampled(evidence: Evidence, peak: Peak, rng: np.random.Generator) -> tuple[Floats, bool]:
+    """Equally likely groups, by importance sampling round the peak, and whether the posterior is
+    close enough to normal for that to do."""
+    normal = Normals(peak.group[None], peak.covariance[None])
+    count = min(max(affordable(evidence), _FEWEST_TRIED), _MOST_TRIED)
+    sources = Mixture.of(Normals.joined([normal, normal, normal, normal.widened(1.3)]), count)
+    tried = sources.draws(rng)
+    chances = softmax(_heights(evidence, tried.T) - sources.log_density(tried))
     # Evenly spaced, which adds less noise than independent picks.
-    spaced = (np.arange(effort.kept) + 0.5) / effort.kept
+    spaced = (np.arange(KEPT_GROUPS) + 0.5) / KEPT_GROUPS
     picks = rng.permutation(np.searchsorted(chances.cumsum(), spaced))
-    groups, heights = tried[picks], heights[picks]
-    for _ in range(effort.steps if effective_size(chances) < effort.kept else 0):
-        shape = np.linalg.cholesky((np.cov(groups.T) + covariance / 4) / len(peak))
+    return tried.T[picks], bool(effective_size(chances) >= count / 2)
+
+
+def walked(
+    evidence: Evidence, groups: Floats, peak: Peak, steps: int, rng: np.random.Generator
+) -> Floats:
+    """The ends of Metropolis chains, one from each group."""
+    groups, heights, size = groups.copy(), _heights(evidence, groups), len(peak.group)
+    for _ in range(steps):
+        shape = np.linalg.cholesky((np.cov(groups.T) + peak.covariance / 4) / size)
         lengths = rng.uniform(0.5, 2.5, (len(groups), 1))
         moved = groups + lengths * rng.standard_normal(groups.shape) @ shape.T
         # Some draw one axis afresh from the prior, which reaches the plateau beyond a ridge,
         # such as that of all lapses too small to matter.
         jumping = rng.random(len(groups)) < 1 / 3
-        axis = np.tile(np.eye(len(peak) // 2), 2)[rng.integers(len(peak) // 2, size=len(groups))]
+        axis = np.tile(np.eye(size // 2), 2)[rng.integers(size // 2, size=len(groups))]
         jumps = groups + axis * (rng.standard_normal(groups.shape) - _off_prior(groups))
         moved[jumping] = jumps[jumping]
-        reached = _heights(banks, moved)
+        reached = _heights(evidence, moved)
         gain = reached - heights - jumping * (_log_prior(moved) - _log_prior(groups))
         taken = gain > -rng.exponential(size=len(groups))
         groups[taken], heights[taken] = moved[taken], reached[taken]
     return groups
-
-
-def _heights(banks: Sequence[Bank], groups: Floats) -> Floats:
-    """Log posterior densities."""
-    heights = _log_prior(groups)
-    for first, bank in product(range(0, len(groups), _AT_ONCE), banks):
-        part = slice(first, first + _AT_ONCE)
-        heights[part] += np.log(prior_weights(bank, groups[part]) @ bank.likelihoods.T).sum(axis=1)
-    return heights
-
-
-def log_evidence(bank: Bank, group: Floats, parts: int) -> Floats:
-    """(1 + parts, participants): from all the draws, and then from all but each part of them."""
-    used = np.arange(len(bank)) % parts != np.arange(-1, parts)[:, None]
-    weights = used * prior_weights(bank, group)
-    return bank.tops + np.log(weights / weights.sum(axis=1, keepdims=True) @ bank.likelihoods.T)

@@ -81,8 +81,19 @@ def _from_group(fit: Fit, people: People, rng: np.random.Generator) -> Iterator[
 
 def _sampled(fit: Fit, people: People | Tallies, _rng: np.random.Generator) -> Iterator[Floats]:
     assert fit.draws is not None
+    coordinates = fit.coordinates
+    model: Any = coordinates.model
+    can_batch = len(coordinates) and not model.stochastic and len(people.space.categories) == 2
+    if can_batch and isinstance(people, People) and people.records.offered.all():
+        # The likelihood of always giving the first response has all the draws side by side.
+        (part,), values = people.records.parts, coordinates.many_values(fit.draws)
+        firsts, seeds = np.zeros_like(part.responses), part.seeds(people.seeds)
+        logs = model.many_likelihoods(values, part.sequences, seeds, firsts, part.previous, True)
+        chances = np.exp(logs.T).clip(0, 1)
+        yield from np.stack([chances, 1 - chances], axis=-1)
+        return
     for draw, point in enumerate(fit.draws, FINAL_DRAWS):
-        yield people.probabilities(fit.coordinates.model_at(point), draw)
+        yield people.probabilities(coordinates.model_at(point), draw)
 
 
 def _linearised(fit: Fit, people: People | Tallies, rng: np.random.Generator) -> Iterator[Floats]:
