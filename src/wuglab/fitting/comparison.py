@@ -34,7 +34,7 @@ from wuglab.fitting.surface import FEWEST_FOR_ROBUST
 from wuglab.fitting.training import trained
 from wuglab.fitting.trial_responses import People
 from wuglab.fitting.workers import Workers
-from wuglab.fitting.yardsticks import THEORY_FREE, Guessing, theory_free_scores
+from wuglab.fitting.yardsticks import THEORY_FREE, guessing_scores, theory_free_scores
 from wuglab.learners.base import RESPONSE_PARAMETERS
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.model import Model
@@ -57,7 +57,6 @@ class Ranking:
     names: pd.DataFrame  # each one's participant and condition
     groups: list[Group]
     fits: list[ModelFit]
-    guessing: Scores  # in a mixed fit, with each person's own bias and repetition, and held out
     theory_free: Scores | None
 
     @property
@@ -121,7 +120,9 @@ class Ranking:
         best, counts = (learners or self.fits)[0], self.people.scored_counts
         if best.heldout is None:
             return _bic(best, self.groups, counts) < -2 * self.people.guessing.sum()
-        gain = advantage(best.heldout, self.guessing, counts)
+        gain = advantage(
+            best.heldout, guessing_scores(self.people, self.groups, self.settings), counts
+        )
         return gain.above_zero if len(counts) >= FEWEST_FOR_ROBUST else gain.value > 0
 
     @cached_property
@@ -139,9 +140,9 @@ class Ranking:
         people who never learn.
         """
         has_baseline = any(isinstance(fit.candidate.asked, Static) for fit in self.fits)
-        if not (has_baseline and self.has_heldout and self.twins()) or self.obstacles:
+        if not (has_baseline and self.has_heldout and self.twins()):
             return False
-        return self.beats_all(self.twins()[0][0], self.ignoring)
+        return self.beats_all(self.twins()[0][0], self.ignoring) and not self.obstacles
 
     @property
     def ignoring(self) -> list[ModelFit]:
@@ -349,14 +350,6 @@ def rank(
         report, own = partial(progress, candidate.label), workers.within(candidate.label)
         return method(candidate, people, pools, settings, own, report)
 
-    def guess() -> Scores:
-        if isinstance(people, People) and settings.mixed:
-            (candidate,) = line_up([Guessing()], people.sequences, settings)
-            own = replace(settings, intervals=False), workers.within("guessing"), lambda *_: None
-            if heldout := fit_candidate(candidate, people, pools, *own).heldout:
-                return heldout
-        return Scores(people.guessing[None])
-
     def predict_freely() -> Scores | None:
         dealt = pools
         if settings.by == "participant":
@@ -368,8 +361,8 @@ def rank(
             progress(THEORY_FREE, "done", 1.0)
         return scores
 
-    jobs: list[Any] = [*(partial(fit, each) for each in candidates), guess, predict_freely]
-    *fits, guessing, unaided = workers.together(call, jobs)
+    jobs: list[Any] = [*(partial(fit, each) for each in candidates), predict_freely]
+    *fits, unaided = workers.together(call, jobs)
     fits.sort(
         key=lambda fit: (
             _bic(fit, groups, people.scored_counts)
@@ -378,7 +371,7 @@ def rank(
         )
     )
     names = pd.DataFrame({"participant": participants, "condition": conditions})
-    return Ranking(data, settings, people, names, groups, fits, guessing, unaided)
+    return Ranking(data, settings, people, names, groups, fits, unaided)
 
 
 def _sizes(fit: ModelFit, groups: list[Group]) -> list[tuple[int, Group]]:

@@ -1,15 +1,19 @@
 """What the models are measured against: guessing below them, and a theory-free predictor above."""
 
+from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
 
 from wuglab.data.arrays import Floats, Integers
 from wuglab.data.sequences import Sequences
+from wuglab.fitting.fits import fit_candidate
 from wuglab.fitting.groups import Group
-from wuglab.fitting.responses import Scores
+from wuglab.fitting.lineup import line_up
+from wuglab.fitting.responses import Responses, Scores
+from wuglab.fitting.settings import Settings
 from wuglab.fitting.trial_responses import People
-from wuglab.fitting.workers import Workers
+from wuglab.fitting.workers import SERIAL, Workers
 from wuglab.learners.model import UNWANTED, Model
 
 THEORY_FREE = "theory-free predictor"
@@ -30,6 +34,16 @@ class Guessing(Model):
     ) -> Floats:
         categories = len(sequences.space.categories)
         return np.full((len(sequences.items), categories), 1 / categories)
+
+
+def guessing_scores(people: Responses, groups: list[Group], settings: Settings) -> Scores:
+    """In a mixed fit, guessers get the same response rule as the models, and are held out too."""
+    if isinstance(people, People) and settings.mixed:
+        (candidate,) = line_up([Guessing()], people.sequences, settings)
+        quietly = replace(settings, intervals=False), SERIAL, lambda *_: None
+        if heldout := fit_candidate(candidate, people, groups, *quietly).heldout:
+            return heldout
+    return Scores(people.guessing[None])
 
 
 def theory_free_scores(people: People, groups: list[Group], seed: int, workers: Workers) -> Scores:

@@ -32,7 +32,10 @@ class Room(NamedTuple):
 
     @classmethod
     def to_fit(cls, choices: Choices, odds: Floats) -> "Room":
-        longest, (runs, rivals, _) = int(np.diff(choices.starts).max()), odds.shape
+        longest, (runs, rivals, _) = (
+            int((choices.starts[1:] - choices.starts[:-1]).max()),
+            odds.shape,
+        )
         return cls(
             np.empty((runs, rivals, longest)), np.empty((runs, longest)), *np.empty((2, longest))
         )

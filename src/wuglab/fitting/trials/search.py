@@ -148,7 +148,7 @@ class TrialSearch:
     def _race(self, surface: TrialSurface, starts: list[Floats]) -> tuple[list[Peak], list[Peak]]:
         """The peaks, and where the last climbs to be dropped had got to.
 
-        This is successive halving. With no spreads a step is cheap, and every climb goes to its end.
+        This is successive halving. With no spreads, every climb goes to its end.
         """
         climbs = [(next(steps), steps) for steps in map(surface.steps, starts)]
         heat, dropped = _FIRST_HEAT, list[Peak]()
