@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench calibrate
 
 demo: $(VENV)/installed
 	$(BIN)/wuglab demo --out demo
@@ -16,6 +16,9 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+calibrate: $(VENV)/installed
+	cd benchmarks && $(abspath $(BIN))/python -m calibration
 
 docs: $(VENV)/installed
 	$(BIN)/mkdocs build

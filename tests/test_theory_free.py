@@ -15,7 +15,11 @@ from wuglab.data.reading import read_trials
 from wuglab.data.trial_records import previous_responses
 from wuglab.fitting import histories, theory_free
 from wuglab.fitting.histories import Source, Stretches, Summaries
-from wuglab.fitting.theory_free import heldout_scores
+from wuglab.fitting.theory_free import heldout_predictions
+
+
+def heldout_scores(*arguments):
+    return heldout_predictions(*arguments).scores
 
 
 def population(people, log_odds, seed=0, repetition=0.0, bias=0.0):

@@ -25,16 +25,18 @@ from wuglab.fitting.grid_search import grid_lines
 from wuglab.fitting.groups import Group, each_alone, make_groups
 from wuglab.fitting.hierarchical import check_size, fit_hierarchy
 from wuglab.fitting.lineup import Candidate, is_twin, line_up, line_up_for_counts
+from wuglab.fitting.misfit import misfit_p_value
 from wuglab.fitting.responses import Responses, Scores
 from wuglab.fitting.selection import Selection, select
 from wuglab.fitting.settings import Settings
 from wuglab.fitting.sort_lineup import line_up_sorters
 from wuglab.fitting.sort_responses import sorters_of
 from wuglab.fitting.surface import FEWEST_FOR_ROBUST
+from wuglab.fitting.theory_free import Predictions
 from wuglab.fitting.training import trained
 from wuglab.fitting.trial_responses import People
 from wuglab.fitting.workers import Workers
-from wuglab.fitting.yardsticks import THEORY_FREE, guessing_scores, theory_free_scores
+from wuglab.fitting.yardsticks import THEORY_FREE, guessing_scores, theory_free_predictions
 from wuglab.learners.base import RESPONSE_PARAMETERS
 from wuglab.learners.batch.sorter import Sorter
 from wuglab.learners.model import Model
@@ -57,7 +59,7 @@ class Ranking:
     names: pd.DataFrame  # each one's participant and condition
     groups: list[Group]
     fits: list[ModelFit]
-    theory_free: Scores | None
+    unaided: Predictions | None  # the theory-free predictor's
 
     @property
     def has_heldout(self) -> bool:
@@ -67,6 +69,22 @@ class Ranking:
     def has_unlabeled(self) -> bool:
         people: Any = self.people
         return people.unit == "trial" and bool((people.sequences.labels == UNLABELED).any())
+
+    @property
+    def theory_free(self) -> Scores | None:
+        return None if self.unaided is None else Scores(self.unaided.scores[None])
+
+    @cached_property
+    def misfit_p_value(self) -> float:
+        """That the theory-free predictor has nothing to add to the best model."""
+        people = self.people
+        if (
+            self.unaided is None
+            or not isinstance(people, People)
+            or len(people) < FEWEST_FOR_ROBUST
+        ):
+            return np.nan
+        return misfit_p_value(self.fits[0], self.groups, people, self.unaided.chances)
 
     @property
     def theory_free_loss(self) -> float | None:
@@ -350,14 +368,16 @@ def rank(
         report, own = partial(progress, candidate.label), workers.within(candidate.label)
         return method(candidate, people, pools, settings, own, report)
 
-    def predict_freely() -> Scores | None:
+    def predict_freely() -> Predictions | None:
         dealt = pools
         if settings.by == "participant":
             dealt = make_groups(participants, conditions, replace(settings, by="pooled"))
         scores = None
         if theory_free and isinstance(people, People) and all(each.folds for each in dealt):
             progress(THEORY_FREE, "fitting", 0.0)
-            scores = theory_free_scores(people, dealt, settings.seed, workers.within(THEORY_FREE))
+            scores = theory_free_predictions(
+                people, dealt, settings.seed, workers.within(THEORY_FREE)
+            )
             progress(THEORY_FREE, "done", 1.0)
         return scores
 

@@ -65,6 +65,7 @@ class Block(NamedTuple):
     responses: Integers
     previous: Integers
     positions: Integers  # in the problem
+    places: Integers  # among all of the participant's trials
     scored: Flags
 
 
@@ -119,6 +120,7 @@ class Source:
             responses,
             previous,
             (rows - records.problem_starts[stretches.problems, None]).clip(0),
+            rows - records.sequences.starts[stretches.owners, None],
             (responses >= 0) & (rows >= stretches.new[:, None]),
         )
 
@@ -132,6 +134,7 @@ class Summaries(NamedTuple):
     categories: Integers  # (trials, choices): places in the space, or -1
     responses: Integers  # among the choices
     owners: Integers
+    places: Integers  # among the owner's trials
 
     def only(self, rows: Any) -> "Summaries":
         return Summaries._make(column[rows] for column in self)
@@ -195,6 +198,7 @@ def _summaries(block: Block, categories: int) -> Summaries:
         block.categories[stretches],
         block.responses[scored],
         block.owners[stretches],
+        block.places[scored],
     )
 
 

@@ -25,20 +25,25 @@ class _Fold(NamedTuple):
     rest: tuple[Source, Stretches] | None  # their trials, and those that the sample lacks
 
 
-def heldout_scores(
+class Predictions(NamedTuple):
+    scores: Floats  # each participant's log likelihood
+    chances: Floats  # of each scored response
+
+
+def heldout_predictions(
     records: TrialRecords,
     folds: list[Integers],
     seed: int,
-    each: Callable[[Any, Any], Iterable[Floats]] = map,
-) -> Floats:
-    """Each participant's log likelihood, by a predictor trained on the people outside their fold.
+    each: Callable[[Any, Any], Iterable[Any]] = map,
+) -> Predictions:
+    """Each participant is predicted from the people outside their fold.
 
     `folds` divide the participants among them, and `each(job, items)` maps a job over workers.
     """
     source, stretches = Source.of(records), Stretches.of(records)
     scores = np.zeros(len(records))
     if not len(stretches.owners):
-        return scores
+        return Predictions(scores, np.empty(0))
     scored = np.append(0, np.cumsum(records.responses >= 0))
     order = np.random.default_rng(seed).permutation(len(stretches.owners))
     cells = np.cumsum((scored[stretches.ends] - scored[stretches.new])[order]) * source.width
@@ -59,21 +64,25 @@ def heldout_scores(
     guessing = -np.add.reduceat(
         np.log(records.choices) * (records.responses >= 0), records.sequences.starts[:-1]
     )
-    for fold, gains in zip(jobs, found, strict=True):
+    chances = 1 / records.choices
+    for fold, (owners, places, above) in zip(jobs, found, strict=True):
+        chances[records.sequences.starts[fold.people[owners]] + places] *= np.exp(above)
+        gains = np.bincount(owners, above, len(fold.people))
         # A held-out person may be like none of the others, and is then taken to guess. Laplace's
         # rule gives the chance of that, and their own earlier trials then settle it.
         unlike = 1 / (len(records) - len(fold.people) + 2)
         mixed = np.logaddexp(np.log1p(-unlike) + gains, np.log(unlike))
         scores[fold.people] = guessing[fold.people] + mixed
-    return scores
+    return Predictions(scores, chances[records.responses >= 0])
 
 
-def _gains(sample: Summaries, categories: int, fold: _Fold) -> Floats:
-    """Each held-out person's log likelihood, above that of guessing."""
-    gains, rng = np.zeros(len(fold.people)), np.random.default_rng(fold.seed)
+def _gains(sample: Summaries, categories: int, fold: _Fold) -> tuple[Any, ...]:
+    """Each held-out trial's owner and place, and its log likelihood above that of guessing."""
+    rng = np.random.default_rng(fold.seed)
+    found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
     held = np.isin(sample.owners, fold.people)
     if held.all():
-        return gains
+        return found[0]
     pieces = np.array_split(np.flatnonzero(held), sample.categories[held].size // _SCORED_CELLS + 1)
     parts: Iterable[Summaries] = (
         part._replace(owners=np.searchsorted(fold.people, part.owners))
@@ -86,5 +95,5 @@ def _gains(sample: Summaries, categories: int, fold: _Fold) -> Floats:
         network = ChoiceNetwork(training, categories, rng)
         for part in parts:
             above = network.log_likelihoods(part) + np.log((part.categories >= 0).sum(axis=1))
-            gains += np.bincount(part.owners, above, len(gains))
-    return gains
+            found.append((part.owners, part.places, above))
+    return tuple(map(np.concatenate, zip(*found, strict=True)))

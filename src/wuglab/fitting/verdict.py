@@ -12,13 +12,16 @@ from wuglab.fitting.surface import FEWEST_FOR_ROBUST
 
 _IMPOSSIBLE = 1e-12
 _CLEARLY = 0.95
+_MISFIT_LEVEL = 0.1  # the test is cautious, and to overlook a misfit is the worse error
 
 
 def answer(ranking: Ranking) -> str:
     """Which model predicts best, and how well."""
     if ranking.obstacles:
         return " ".join(["There is no verdict.", *ranking.obstacles])
-    return " ".join(filter(None, [_misfit(ranking), _best(ranking), _yardstick(ranking)]))
+    outdone = _outdone(ranking)
+    misfit = "" if outdone else _misfit(ranking)
+    return " ".join(filter(None, [outdone, _best(ranking), _yardstick(ranking), misfit]))
 
 
 def _best(ranking: Ranking) -> str:
@@ -50,6 +53,17 @@ def _best(ranking: Ranking) -> str:
 
 
 def _misfit(ranking: Ranking) -> str:
+    if not ranking.misfit_p_value < _MISFIT_LEVEL:
+        return ""
+    p_value = ranking.misfit_p_value
+    shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+    return (
+        "But it does not fit fully: it misses something that the theory-free predictor finds "
+        f"({shown}), so the true account may be none of these."
+    )
+
+
+def _outdone(ranking: Ranking) -> str:
     best, counts = ranking.fits[0], ranking.people.scored_counts
     if ranking.theory_free is None or best.heldout is None:
         return ""

@@ -12,6 +12,7 @@ from wuglab.fitting.groups import Group
 from wuglab.fitting.lineup import line_up
 from wuglab.fitting.responses import Responses, Scores
 from wuglab.fitting.settings import Settings
+from wuglab.fitting.theory_free import Predictions, heldout_predictions
 from wuglab.fitting.trial_responses import People
 from wuglab.fitting.workers import SERIAL, Workers
 from wuglab.learners.model import UNWANTED, Model
@@ -46,10 +47,10 @@ def guessing_scores(people: Responses, groups: list[Group], settings: Settings) 
     return Scores(people.guessing[None])
 
 
-def theory_free_scores(people: People, groups: list[Group], seed: int, workers: Workers) -> Scores:
+def theory_free_predictions(
+    people: People, groups: list[Group], seed: int, workers: Workers
+) -> Predictions:
     """Held out on the groups' own folds."""
-    from wuglab.fitting.theory_free import heldout_scores
-
     by_group = [[group.members[fold] for fold in group.folds] for group in groups]
     folds = [np.concatenate(own) for own in zip_longest(*by_group, fillvalue=np.empty(0, np.int64))]
-    return Scores(heldout_scores(people.records, folds, seed, workers.each)[None])
+    return heldout_predictions(people.records, folds, seed, workers.each)

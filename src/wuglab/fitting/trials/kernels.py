@@ -46,11 +46,14 @@ class Slopes(NamedTuple):
 
     by_rule: Floats  # (rule, trials)
     by_odds: Floats  # (rivals, trials)
+    by_chance: Floats  # (trials): along the probability itself
 
     @classmethod
     def zeros(cls, odds: Floats) -> "Slopes":
         _, rivals, trials = odds.shape
-        return cls(np.zeros((BIASES + rivals + 1, trials)), np.zeros((rivals, trials)))
+        return cls(
+            np.zeros((BIASES + rivals + 1, trials)), np.zeros((rivals, trials)), np.zeros(trials)
+        )
 
 
 class Modes(NamedTuple):
@@ -151,11 +154,12 @@ def _add_slopes(
     kept = weight / (1 + math.exp(rule[LAPSE])) / len(odds)
     by_rule, pulled, inverse = slopes.by_rule, room.own_bias, room.chance
     by_power, by_lapse = by_rule[DETERMINISM, first:end], by_rule[LAPSE, first:end]
-    by_repetition = by_rule[REPETITION, first:end]
+    by_repetition, by_chance = by_rule[REPETITION, first:end], slopes.by_chance[first:end]
     for trial in range(count):
         inverse[trial], pulled[trial] = 1 / room.chance[trial], 0.0
     for trial in range(count):
         by_lapse[trial] += weight * lapse * (guess[trial] * inverse[trial] - 1)
+        by_chance[trial] += weight * inverse[trial]
     for run in range(len(odds)):
         shares = room.shares[run]
         for rival in range(odds.shape[1]):

@@ -1,7 +1,8 @@
 """What a group of response rules says of people who were not fitted one by one."""
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -21,29 +22,54 @@ _FROM_GROUP, _WIDENED = 8, 1.15
 _AVERAGED_RULES, _RUNS = 16, 2  # for predictions
 
 
+class _Sample(NamedTuple):
+    """An importance sample of each person's rule."""
+
+    scored: ScoredTrials
+    odds: Floats  # (draws, runs, rivals, trials)
+    trials: Trials
+    draws: Iterator[tuple[Floats, Floats]]  # rules, and the logs of their importance ratios
+
+    @classmethod
+    def of(cls, group: RuleGroup, people: People) -> "_Sample":
+        model, scored = group.model, ScoredTrials.of(people)
+        draws, runs = range(FINAL_DRAWS if model.stochastic else 1), range(model.runs_to_average)
+        odds = np.array(
+            [[odds_of_run(scored, model, group.space, d, r) for r in runs] for d in draws]
+        )
+        trials = Trials(scored.choices, np.concatenate(odds), np.arange(len(people)))
+        means, loadings = group.means(scored.slots), group.loadings(scored.slots.shape[1])
+        modes, shape = trials.modes(means, loadings), (_NODES // 2, loadings.shape[1])
+        generators = [np.random.default_rng(seed) for seed in scored.seeds.tolist()]
+
+        def draw() -> tuple[Floats, Floats]:
+            half = np.array([rng.standard_normal(shape) for rng in generators])
+            effects, ratios = _defensive_nodes(modes, np.stack([half, -half], axis=2))
+            return means[:, None] + effects @ loadings.T, ratios
+
+        return cls(scored, odds, trials, (draw() for _ in range(FINAL_DRAWS)))
+
+
+def inverse_chances(group: RuleGroup, people: People) -> Floats:
+    """For each scored response, the posterior mean of one over its probability."""
+    scored, _, trials, draws = _Sample.of(group, people)
+    rules, ratios = (np.hstack(parts) for parts in zip(*islice(draws, 4), strict=True))
+    weights = log_mean_exp(trials.logs(rules) + ratios)[1]
+    return trials.slopes(rules, weights).by_chance[scored.real]
+
+
 def marginal_scores(group: RuleGroup, people: People) -> Scores:
     """Each person's log likelihood, with their own rule integrated out."""
-    model, scored = group.model, ScoredTrials.of(people)
-    draws = range(FINAL_DRAWS if model.stochastic else 1)
-    runs = range(model.runs_to_average)
-    odds = np.array([[odds_of_run(scored, model, group.space, d, r) for r in runs] for d in draws])
-    trials = Trials(scored.choices, np.concatenate(odds), np.arange(len(people)))
-    means, loadings = group.means(scored.slots), group.loadings(scored.slots.shape[1])
-    modes, terms = trials.modes(means, loadings), []
-    generators = [np.random.default_rng(seed) for seed in scored.seeds.tolist()]
-    for _ in range(FINAL_DRAWS):
-        half = np.array(
-            [rng.standard_normal((_NODES // 2, loadings.shape[1])) for rng in generators]
-        )
-        effects, ratios = _defensive_nodes(modes, np.stack([half, -half], axis=2))
-        rules = means[:, None] + effects @ loadings.T
+    model, terms = group.model, []
+    scored, odds, trials, draws = _Sample.of(group, people)
+    for rules, ratios in draws:
         terms.append(trials.logs(rules) + ratios)
     by_draw = log_mean_exp(np.array(terms))[0].T
     rows = np.array(
         [log_mean_exp(by_draw)[0]]
         + [log_mean_exp(np.delete(by_draw, draw, axis=1))[0] for draw in range(FINAL_DRAWS)]
     )
-    for draw in draws if model.stochastic else ():
+    for draw in range(FINAL_DRAWS if model.stochastic else 0):
         # What leaving out some runs changes hardly depends on the nodes, so the last ones serve.
         fewer = trials._replace(odds=np.concatenate(np.delete(odds, draw, axis=0)))
         rows[1 + draw] += log_mean_exp(fewer.logs(rules) + ratios)[0] - by_draw[:, -1]

@@ -43,6 +43,7 @@ class ScoredTrials:
     slots: Integers  # (people, slots): the category in each
     lessons: list[Lesson]
     places: Integers  # (1 + rivals, trials): the choice's and the rivals' log beliefs
+    real: Integers  # the trials that are not padding
     seeds: Integers
     shares_runs: bool
 
@@ -80,7 +81,7 @@ class ScoredTrials:
         places[0] = _SURE
         places[:, at] = by_row[scored[:, None], in_order].T
         shares_runs = sum(len(each.seeds) for each in lessons) < len(records.offered)
-        return cls(choices, slots, lessons, places, people.seeds, shares_runs)
+        return cls(choices, slots, lessons, places, at, people.seeds, shares_runs)
 
     def __len__(self) -> int:
         return len(self.slots)
