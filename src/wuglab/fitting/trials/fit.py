@@ -15,7 +15,6 @@ from wuglab.fitting.trials.surface import spread_at
 from wuglab.fitting.trials.wald import wald_ends
 from wuglab.learners.coordinates import Coordinates
 
-MOST_PROFILED = 16  # parameters; the time of their profiles grows with the square of their number
 # With more, the errors of people's integrals add up to as much as a profile has to measure.
 MOST_PROFILED_RESPONSES = 10_000
 # A group's median lapse is searched by its log, since people's logits have no place for zero.
@@ -50,7 +49,7 @@ def fit_trials(candidate: Candidate, coordinates: Coordinates, people: People, t
     task.report("intervals", 0.6)
     profiles = []
     many = candidate.personal and people.scored_counts.sum() > MOST_PROFILED_RESPONSES
-    if len(found) <= MOST_PROFILED and not (surface.odds.rough or many):
+    if not (surface.is_wide or surface.odds.rough or many):
         surface = surface.settled_at(peaks[0].point)
         # With priors, the peak is not quite the likelihood's, so a rise is no sign of a better one.
         peaks, profiles = profiled(surface, peaks, task, len(found), not candidate.personal)

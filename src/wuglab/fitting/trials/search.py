@@ -148,11 +148,11 @@ class TrialSearch:
     def _race(self, surface: TrialSurface, starts: list[Floats]) -> tuple[list[Peak], list[Peak]]:
         """The peaks, and where the last climbs to be dropped had got to.
 
-        This is successive halving. With no spreads, every climb goes to its end.
+        This is successive halving. Where steps are cheap, every climb goes to its end.
         """
         climbs = [(next(steps), steps) for steps in map(surface.steps, starts)]
         heat, dropped = _FIRST_HEAT, list[Peak]()
-        while len(climbs) > 1 and (self.personal or surface.odds.rough):
+        while len(climbs) > 1 and (self.personal or surface.odds.rough or surface.is_wide):
             climbs = [(summit([peak, *islice(steps, heat)]), steps) for peak, steps in climbs]
             climbs.sort(key=lambda climb: -climb[0].height)
             kept, heat = (len(climbs) + 1) // 2, heat + 1

@@ -20,6 +20,7 @@ from wuglab.fitting.trials.log_odds import LogOdds
 from wuglab.fitting.trials.quadrature import Trials, log_mean_exp, standard_nodes
 from wuglab.learners.coordinates import Axis, Coordinates
 
+MOST_PROFILED = 16  # parameters; the time of their profiles grows with the square of their number
 _LEAST_SPREAD, _MOST_SPREAD = 0.02, 8.0
 _SPREAD_RANGE = float(np.log(_MOST_SPREAD / _LEAST_SPREAD))
 # Weak priors, which keep a fit to a few people from extremes that would fail on the next ones
@@ -62,6 +63,10 @@ class TrialSurface:
     @property
     def precision(self) -> float:
         return 0.1 if self.personal else 0.02
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.coordinates) > MOST_PROFILED
 
     @cached_property
     def usual(self) -> Floats:
@@ -234,6 +239,8 @@ class TrialSurface:
             return ascend(local, start, held, 0.1 + 0.005 * people, 0.05 + 0.003 * people, _DAMPING)
         if self.personal:
             return ascend(local, start, held, 0.03, 0.02 + 0.0003 * people, _DAMPING)
+        if self.is_wide:
+            return ascend(local, start, held, 0.02, 0.01, _DAMPING)
         gain = 1e-4 if held is None else 2e-3
         return ascend(local, start, held, gain, gain / 100)
 
