@@ -9,7 +9,7 @@ from collections import defaultdict
 import loky
 
 from calibration import planned
-from calibration.cases import CASES, Outcome
+from calibration.cases import CASES, FURTHER, Outcome
 
 MEASURES = {
     "first": "true model first",
@@ -81,7 +81,8 @@ def main() -> None:
 
     rows, by_case = given.only or range(len(CASES) + 2), {}
     for case in (row for row in rows if row < len(CASES)):
-        outcomes = pool.map(one_study, [case] * given.studies, seeds(case, given.studies))
+        count = (given.studies + 1) // 2 if CASES[case] in FURTHER else given.studies
+        outcomes = pool.map(one_study, [case] * count, seeds(case, count))
         by_case[case] = pooled(list(outcomes))
         print_row(CASES[case].name, by_case[case])
     print_row("All", pooled([*by_case.values()]))

@@ -162,6 +162,9 @@ CASES = [
     ),
     Case("`prototype`, one `x` set to 9999", PLAIN, _mistyped),
     Case("`prototype`, response names swapped", PLAIN, _swapped),
+]
+# With several features a study takes longer, so these get half as many.
+FURTHER = [
     *(
         _learning(name, triangle, model, "2 features and 3 categories")
         for name, model in _IN_CLOUDS.items()
@@ -178,3 +181,4 @@ CASES = [
         partial(_null, "", {}),
     ),
 ]
+CASES += FURTHER
