@@ -84,7 +84,7 @@ def measured(name: str, seed: int) -> pd.DataFrame:
     return pd.concat(parts).assign(model=name)
 
 
-def main(first: str = "200", seeds: str = "5", *names: str) -> None:
+def main(first: str = "300", seeds: str = "5", *names: str) -> None:
     numbers = range(int(first), int(first) + int(seeds))
     rows = pd.concat([measured(name, seed) for name in names or CASES for seed in numbers])
     rows = rows.astype({"low": float, "high": float})

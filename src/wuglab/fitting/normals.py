@@ -42,7 +42,8 @@ class Mixture(NamedTuple):
         return cls(normals.means, roots, np.linalg.inv(roots), np.full(parts, draws // parts))
 
     def plus(self, other: "Mixture") -> "Mixture":
-        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+        pairs: Any = zip(self, other, strict=True)
+        return Mixture(*(np.concatenate(pair) for pair in pairs))
 
     def draws(self, rng: np.random.Generator) -> Floats:
         """(axes, draws), from a mixture whose counts are equal."""
@@ -116,7 +117,7 @@ def from_top(logs: Floats, axis: int = -1) -> Floats:
     """Shares of the highest. The least still multiply without making slow, subnormal numbers."""
     shifted = logs - logs.max(axis=axis, keepdims=True)
     least = _LEAST_LOGS[logs.itemsize]
-    return np.exp(np.maximum(shifted, least, out=shifted), out=shifted)
+    return np.exp(shifted.clip(least, 0.0, out=shifted), out=shifted)
 
 
 def effective_size(weights: Floats) -> Floats:
