@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import wuglab
+from wuglab.api.jobs import models_for
 from wuglab.design.format import VERSION
 from wuglab.design.toml_text import toml_text
 from wuglab.errors import InputError
@@ -29,7 +30,25 @@ FIRST_EIGHT = {"up": [1, 9, 1, 4, 6, 9, 4, 6], "down": [1, 9, 1, 4, 6, 9, 6, 4]}
 def test_every_version_has_its_files():
     wanted = {f"study-{number}" for number in VERSIONS}
     wanted |= {name for r in REVISIONS for name in (f"database-{r}.sqlite", f"export-{r}")}
+    wanted |= {"comparison-1", "comparison-2"}
     assert {path.name for path in KEPT.glob("*-*")} == wanted
+
+
+@pytest.mark.parametrize(
+    ("folder", "teaches_itself", "noise"),
+    [("comparison-1", True, False), ("comparison-2", False, True)],
+)
+def test_a_comparison_keeps_the_meaning_that_it_was_written_with(folder, teaches_itself, noise):
+    written = pd.read_csv(KEPT / folder / "parameters.csv")
+    study = wuglab.load_study("test-item-order")
+    gcm, mpm = models_for(study, ["gcm", "mpm"], KEPT / folder)
+    for each in (gcm, mpm):
+        own = written[written["model"] == each.label].set_index("parameter")[["low", "high"]]
+        ranges = each.ranges().set_index("parameter")[["low", "high"]]
+        pd.testing.assert_frame_equal(ranges, own, check_like=True, check_dtype=False, atol=1e-6)
+        assert each.coordinates.model.learns_from_unlabeled == teaches_itself
+        assert each.asked.learns_from_unlabeled == teaches_itself
+    assert (gcm.coordinates.model.noise > 0) == noise
 
 
 def check_study(file):

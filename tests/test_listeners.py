@@ -1,7 +1,7 @@
 """Kleinschmidt, Raizada and Jaeger's (2015) listeners, against independently fitted losses."""
 
 import pytest
-from samples import quick_compare
+from samples import default_compare, quick_compare
 
 OPTIONS = {
     "features": "vot",
@@ -24,3 +24,12 @@ def test_pooled_fits(shared):
         assert -table["log_likelihood"][model] / 56_496 == pytest.approx(loss, abs=6e-4)
     assert table["heldout_log_loss"][["prototype", "rational"]].max() <= 0.325
     assert "appear to have taught" in result.answer
+
+
+def test_the_default_allows_for_differences_between_listeners(shared):
+    path = shared / "data" / "kleinschmidt2015" / "exp1_trials.csv"
+    line_up = ["prototype", "prototype(unlabeled=ignore)", "static"]
+    result = default_compare(path, line_up, **OPTIONS)
+    assert result.comparison["heldout_log_loss"][0] <= 0.285
+    assert result.theory_free_loss == pytest.approx(0.276, abs=0.003)
+    assert result.unlabeled_taught

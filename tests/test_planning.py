@@ -258,9 +258,9 @@ def test_recovery_by_participant_has_the_binomial_chance():
 
 def test_the_recover_command_finds_models_and_parameters(command, tmp_path):
     models = ["--model", "exemplar(unlabeled_weight=0.2)", "--model", "static"]
-    options = ["--repeats", 6, "--workers", 1, "--out", tmp_path]
+    options = ["--rule", "lapse", "--repeats", 6, "--workers", 1, "--out", tmp_path]
     assert command("recover", "test-item-order", *models, *options)[0] == 0
-    assert pd.read_csv(tmp_path / "recovery.csv")["share"].tolist() == [1, 0, 0, 1]
+    assert pd.read_csv(tmp_path / "recovery.csv")["share"].tolist() == [1, 0, 0, 0, 1, 0]
     widths = pd.read_csv(tmp_path / "recovered-parameters.csv").query("parameter == 'bandwidth'")
     assert widths["true"].between(0.3, 1.2).all()
     assert widths["recovered"].tolist() == pytest.approx(widths["true"].tolist(), rel=0.25)
@@ -283,9 +283,9 @@ def test_power_is_that_of_fishers_test_and_of_the_comparison():
     exact = stats.binom.pmf(counts, 12, 0.25) @ rejects @ stats.binom.pmf(counts, 12, 0.75)
     assert row["low"] < exact < row["high"]
     design = study({"test": {"items": {"values": [6.5]}}})
-    table = wuglab.power(design, CUTS[0], [1, 5], against=CUTS[1], repeats=80, **QUICK).tables[
-        "power"
-    ]
+    table = wuglab.power(
+        design, CUTS[0], [1, 5], against=CUTS[1], repeats=80, folds=0, **QUICK
+    ).tables["power"]
     assert (table["low"] < stats.binom.sf([0, 2], [1, 5], 0.8)).all()
     assert (table["high"] > stats.binom.sf([0, 2], [1, 5], 0.8)).all()
 
@@ -328,7 +328,7 @@ def test_power_and_recovery_take_boards():
     table = wuglab.power("free-sort", model, 6, repeats=2, **QUICK).tables["power"]
     assert set(table["test"]) == set(wuglab.load_study("free-sort").analyses[0].tests)
     report = wuglab.recover(example("two-chains"), repeats=3, **QUICK)
-    assert report.tables["recovery"]["share"].tolist() == [1, 0, 0, 1]
+    assert report.tables["recovery"]["share"].tolist() == [1, 0, 0, 0, 1, 0]
 
 
 def test_the_audit_in_preview():

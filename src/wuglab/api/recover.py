@@ -19,7 +19,7 @@ from wuglab.data.writing import check_report_folder
 from wuglab.design.study import Study
 from wuglab.errors import InputError
 from wuglab.fitting.local_pool import starts_workers
-from wuglab.fitting.settings import Settings
+from wuglab.fitting.settings import Settings, parse_rule
 from wuglab.planning.findings import power_finding, ranges_finding, recovery_findings
 from wuglab.planning.rehearsals import Rehearsal, Stage
 from wuglab.planning.rivalry import Rivalry
@@ -40,6 +40,7 @@ def recover(
     participants: int | None = None,
     repeats: int | None = None,
     fit: Any = None,
+    rule: str | Sequence[str] | None = None,
     starts: int = Settings.starts,
     folds: int | None = None,
     seed: int = 0,
@@ -55,7 +56,9 @@ def recover(
     if by not in (None, "mixed", "pooled", "participant") or (apart and folds):
         raise InputError("recover takes --by mixed or pooled, or --by participant without --folds.")
     folds = (0 if apart else Settings.folds) if folds is None else folds
-    settings = Settings(by or "", starts=starts, folds=folds, intervals=False, seed=seed)
+    settings = Settings(
+        by or "", starts=starts, folds=folds, intervals=False, seed=seed, rule=parse_rule(rule)
+    )
     study = load_study(study)
     models = models_for(study, model, fit)
     jobs = _jobs(
@@ -90,6 +93,7 @@ def power(
     alpha: float = 0.05,
     repeats: int | None = None,
     fit: Any = None,
+    rule: str | Sequence[str] | None = None,
     starts: int = Settings.starts,
     folds: int | None = None,
     seed: int = 0,
@@ -103,7 +107,9 @@ def power(
     are in each condition: by default half the target, the target, and twice it.
     """
     study, folds = load_study(study), Settings.folds if folds is None else folds
-    settings = Settings(starts=starts, folds=folds, intervals=False, seed=seed)
+    settings = Settings(
+        starts=starts, folds=folds, intervals=False, seed=seed, rule=parse_rule(rule)
+    )
     if not model or not 0 < alpha < 1:
         raise InputError("power needs a --model, and an --alpha between 0 and 1.")
     models, rivals = models_for(study, model, fit), models_for(study, against) if against else []

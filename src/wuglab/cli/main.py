@@ -18,6 +18,7 @@ from wuglab.cli.options import (
     Data,
     Folder,
     Quiet,
+    Rule,
     Scheduler,
     Seed,
     SpaceFrom,
@@ -117,14 +118,7 @@ def compare(
             show_default="mixed for trials, and otherwise pooled",
         ),
     ] = None,
-    rule: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME,NAME",
-            help="The response rule's parameters that every model fits to trials.",
-            show_default="lapse,determinism,bias,repetition",
-        ),
-    ] = None,
+    rule: Rule = None,
     search: Annotated[str, typer.Option(help="multistart or grid.")] = "multistart",
     grid: Annotated[
         list[str] | None, typer.Option(metavar="NAME=V,V", help="One parameter's grid values.")

@@ -34,6 +34,14 @@ Workers = Annotated[
     int | None,
     typer.Option(help="Processes to use. It never changes the result.", show_default="all cores"),
 ]
+Rule = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME,NAME",
+        help="The response rule's parameters that every model fits to trials.",
+        show_default="lapse,determinism,bias,repetition",
+    ),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, in place of local cores.")
 ]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import wuglab
-from wuglab.cli.options import SPEC, Folder, Quiet, Scheduler, Seed, Workers
+from wuglab.cli.options import SPEC, Folder, Quiet, Rule, Scheduler, Seed, Workers
 from wuglab.cli.studies import StudyName
 from wuglab.errors import InputError
 from wuglab.fitting.local_pool import starts_workers
@@ -87,6 +87,7 @@ def recover(
         int | None, typer.Option(help="Studies from each model.", show_default="20, or 2")
     ] = None,
     fit: Fit = None,
+    rule: Rule = None,
     starts: Starts = 8,
     folds: Folds = None,
     seed: Seed = 0,
@@ -103,6 +104,7 @@ def recover(
         participants=participants,
         repeats=repeats,
         fit=fit,
+        rule=rule,
         starts=starts,
         folds=folds,
         seed=seed,
@@ -133,6 +135,7 @@ def power(
         int | None, typer.Option(help="Studies of each size.", show_default="200, or 20")
     ] = None,
     fit: Fit = None,
+    rule: Rule = None,
     starts: Starts = 8,
     folds: Folds = None,
     seed: Seed = 0,
@@ -154,6 +157,7 @@ def power(
         alpha=alpha,
         repeats=repeats,
         fit=fit,
+        rule=rule,
         starts=starts,
         folds=folds,
         seed=seed,
