@@ -39,7 +39,7 @@ class Fit(NamedTuple):
     profiles: Sequence[Profile] = ()  # one an axis, if asked for
     folds: Sequence["Fit"] = ()  # to each fold's training participants
     grid_ends: Sequence[Floats] = ()  # a grid's bounds are its own first and last values
-    ends: Sequence[Floats] = ()  # the intervals' low and high ends, in place of profiles
+    ends: Sequence[Floats] = ()  # the intervals' low and high ends, if not the profiles'
     draws: Floats | None = None  # from a posterior
     spreads: Mapping[str, Spread] = {}  # if people have response rules of their own
 

@@ -8,10 +8,11 @@ import numpy as np
 from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.ascent import Peak
 from wuglab.fitting.lineup import Candidate
+from wuglab.fitting.profiles import Profile
 from wuglab.fitting.search import Fit, Spread, Task, profiled
 from wuglab.fitting.trial_responses import People
 from wuglab.fitting.trials.search import TrialSearch
-from wuglab.fitting.trials.surface import spread_at
+from wuglab.fitting.trials.surface import TrialSurface, spread_at
 from wuglab.fitting.trials.wald import wald_ends
 from wuglab.learners.coordinates import Coordinates
 
@@ -47,30 +48,35 @@ def fit_trials(candidate: Candidate, coordinates: Coordinates, people: People, t
         return _fit_at(found, peaks[0], candidate.personal, coordinates)._replace(folds=folds)
 
     task.report("intervals", 0.6)
-    profiles = []
-    many = candidate.personal and people.scored_counts.sum() > MOST_PROFILED_RESPONSES
-    if not (surface.is_wide or surface.odds.rough or many):
+    profiles: list[Profile] = []
+    if _can_profile(surface, people):
         surface = surface.settled_at(peaks[0].point)
-        # With priors, the peak is not quite the likelihood's, so a rise is no sign of a better one.
-        peaks, profiles = profiled(surface, peaks, task, len(found), not candidate.personal)
+        # With priors or noise, a profile that rises is no sign of a better peak.
+        exact = not (candidate.personal or surface.odds.rough)
+        peaks, profiles = profiled(surface, peaks, task, len(found), restart=exact)
     fit = _fit_at(found, peaks[0], candidate.personal, coordinates)._replace(folds=folds)
-    if profiles and not candidate.personal:
+    if profiles and exact:
         return fit._replace(profiles=profiles)
-    (ends,) = task.workers.each(partial(wald_ends, surface), [peaks[0].point])
-    low, high = (spread_at(end[len(found) :]) for end in ends)
+    ((lows, highs),) = task.workers.each(partial(wald_ends, surface), [peaks[0].point])
+    low, high = spread_at(lows[len(found) :]), spread_at(highs[len(found) :])
     spreads = {
         name: spread._replace(low=low[place], high=high[place])
         for place, (name, spread) in enumerate(fit.spreads.items())
     }
-    moved = partial(_moved, found, coordinates, to_bounds=True)
-    if not profiles:
-        return fit._replace(spreads=spreads, ends=[moved(end) for end in ends])
-    lows, highs = (moved(np.array([getattr(p, end) for p in profiles])) for end in ("low", "high"))
-    profiles = [
-        along._replace(points=_moved(found, coordinates, along.points), low=low, high=high)
-        for along, low, high in zip(profiles, lows, highs, strict=True)
-    ]
-    return fit._replace(spreads=spreads, profiles=profiles)
+    for place, along in enumerate(profiles):
+        # Noise can close a profile too soon, so a rough one only ever widens the interval.
+        least, most = (lows[place], highs[place]) if surface.odds.rough else (1, 0)
+        lows[place], highs[place] = min(along.low, least), max(along.high, most)
+    ends = [_moved(found, coordinates, end, to_bounds=True) for end in (lows, highs)]
+    profiles = [p._replace(points=_moved(found, coordinates, p.points)) for p in profiles]
+    return fit._replace(spreads=spreads, profiles=profiles, ends=ends)
+
+
+def _can_profile(surface: TrialSurface, people: People) -> bool:
+    is_large = people.scored_counts.sum() > MOST_PROFILED_RESPONSES
+    if surface.odds.rough:
+        return surface.coordinates.learner_axes <= 1 and not (is_large or surface.is_wide)
+    return not (surface.is_wide or (surface.personal and is_large))
 
 
 def _peaks(search: TrialSearch, training: Integers) -> tuple[Coordinates, list[Peak]]:

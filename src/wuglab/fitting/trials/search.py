@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.ascent import Peak, summit
 from wuglab.fitting.search import distinct_peaks
 from wuglab.fitting.trial_responses import People
-from wuglab.fitting.trials.kernels import DETERMINISM
 from wuglab.fitting.trials.log_odds import LogOdds, RoughLogOdds
 from wuglab.fitting.trials.plug_in import plugged_in
 from wuglab.fitting.trials.quadrature import Trials
@@ -23,7 +22,9 @@ from wuglab.learners.online.static import Static
 # With many people, the peaks are first looked for among a sample of about this many trials.
 _SAMPLED_TRIALS, _FEWEST_SAMPLED = 9000, 20
 _SCANNED_PER_START, _MOST_SCANNED = 8, 256
-_SCANNED_POWERS = (0.25, 0.5, 1.0, 2.0, 4.0)
+_SCANNED_MIXED = {"determinism": (0.25, 0.5, 1, 2, 4)}
+# In one person's trials, errors can be put down to a shallow curve or to lapses: two peaks.
+_SCANNED_POOLED = {"determinism": (0.3, 1, 3), "lapse": (0.01, 0.1, 0.3)}
 _MOST_ROUGH_CLIMBS = 3
 _LATTICE = 32
 _FIRST_HEAT = 2  # steps; after each heat, the lower half of the climbs is dropped
@@ -102,11 +103,14 @@ class TrialSearch:
         coordinates, axes = self.coordinates, self.coordinates.learner_axes
         default = surface.usual.copy()
         default[: len(coordinates)] = coordinates.default_point(own.response_means())
-        if not axes or isinstance(coordinates.model, Static):  # which has one peak
+        # With many people, a curve that learns nothing has one peak.
+        if not axes or (
+            isinstance(coordinates.model, Static) and (self.personal or surface.is_wide)
+        ):
             return [default]
         # On a lattice, folds mostly start from the same points, and share those runs.
         default[:axes] = np.rint(default[:axes] * _LATTICE) / _LATTICE
-        climbs = min(self.starts, axes + 1 if self.personal else 4 * axes)
+        climbs = min(self.starts, axes + 1) if self.personal else self.starts
         climbs = min(climbs, _MOST_ROUGH_CLIMBS) if coordinates.model.stochastic else climbs
         count = min(_SCANNED_PER_START * max(climbs, axes), _MOST_SCANNED)
         strata = np.tile(np.arange(count)[:, None], axes)
@@ -123,15 +127,22 @@ class TrialSearch:
         if len(informed) < axes:
             points[1 : 1 + count * 3 // 4, informed] = default[informed]
         heights = self._scan(surface, points)
+        if not self.personal:
+            points[0] = default
         return [points[0], *points[1:][np.argsort(-heights[1:], kind="stable")[: climbs - 1]]]
 
     def _scan(self, surface: TrialSurface, points: Floats) -> Floats:
-        """Pooled log likelihoods. A free determinism is moved to the best of a few values."""
-        axes, names = self.coordinates.axes, [axis.name for axis in self.coordinates.axes]
-        powers = _SCANNED_POWERS if "determinism" in names else ()
-        rules = np.repeat(surface.means(points[0])[0][:, None], len(powers) or 1, axis=1)
-        if powers:
-            rules[..., DETERMINISM] = np.log(powers)
+        """Pooled log likelihoods. Each point is moved to the best of a few response rules."""
+        tried = _SCANNED_MIXED if self.personal else _SCANNED_POOLED
+        lines = {
+            place: [axis.position(value) for value in tried[axis.name]]
+            for place, axis in enumerate(self.coordinates.axes)
+            if axis.name in tried
+        }
+        grid = np.array([*product(*lines.values())])
+        options = np.tile(points[0], (len(grid), 1))
+        options[:, [*lines]] = grid
+        rules = np.stack([surface.means(option)[0] for option in options], axis=1)
         learners, choices = points[:, : self.coordinates.learner_axes], surface.odds.scored.choices
         heights = np.array(
             [
@@ -139,10 +150,7 @@ class TrialSearch:
                 for odds in surface.odds.scanned(learners)
             ]
         )
-        if powers:
-            place = names.index("determinism")
-            positions = np.array([axes[place].position(power) for power in powers])
-            points[:, place] = positions[heights.argmax(axis=1)]
+        points[:, [*lines]] = grid[heights.argmax(axis=1)]
         return heights.max(axis=1)
 
     def _race(self, surface: TrialSurface, starts: list[Floats]) -> tuple[list[Peak], list[Peak]]:

@@ -62,7 +62,7 @@ class TrialSurface:
 
     @property
     def precision(self) -> float:
-        return 0.1 if self.personal else 0.02
+        return 0.25 if self.odds.rough else 0.1 if self.personal else 0.02
 
     @property
     def is_wide(self) -> bool:
