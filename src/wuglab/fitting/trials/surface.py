@@ -28,7 +28,7 @@ _SPREAD_RANGE = float(np.log(_MOST_SPREAD / _LEAST_SPREAD))
 _USUAL_SPREADS = {"determinism": 0.3, "bias": 0.5, "repetition": 0.3, "lapse": 0.7}
 # Any other axis is normal round its default, with an sd that is this share of its range. A
 # positive quantity's default is a guess at its size, and the others' defaults are only neutral.
-_ROUND_A_GUESS, _ROUND_NEUTRAL = 0.15, 0.35
+_ROUND_A_GUESS, _ROUND_NEUTRAL = 0.12, 0.35
 _NUDGE = 1e-6
 _NODE_NOISE = 0.15  # nats, in one person's integral during a search
 _DAMPING = 30.0  # of a first step
