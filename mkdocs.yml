@@ -40,6 +40,7 @@ nav:
       - lab-files.md
       - listeners.md
       - fitting.md
+      - calibration.md
       - hierarchical.md
       - counts.md
       - analyses.md

@@ -63,7 +63,8 @@ def compare(
         intervals,
         seed,
         DRAWS if draws is None else draws,
-        parse_rule(rule),
+        # Three more axes would make a grid too large.
+        parse_rule("lapse" if rule is None and search == "grid" else rule),
     )
     models, loaded = as_any_models(model), study_of(data, study)
     if out is not None:

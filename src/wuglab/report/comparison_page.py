@@ -87,6 +87,7 @@ def comparison_page(
         selection=None if ranking.obstacles else ranking.selection,
         theory_free=ranking.theory_free_loss,
         profiled=len(ranking.profiles) > 0,
+        unprofiled=any(len(own.ends) for fit in ranking.fits for own in fit.fits),
         several_groups=len(ranking.groups) > 1,
         folds=max(len(each.folds) for each in ranking.pools),
         robust=any(len(group.members) >= FEWEST_FOR_ROBUST for group in ranking.groups),
