@@ -250,3 +250,14 @@ def test_a_table_of_accuracy_with_several_problems_a_person_is_refused():
     with pytest.raises(InputError, match="several problems"):
         read_accuracy(frame)
     assert len(read_accuracy(frame, where="problem=a")) == 3
+
+
+def test_a_feature_can_be_named_problem(tmp_path):
+    (path := tmp_path / "study.toml").write_text(
+        'version = 1\ncategories = ["A", "B"]\n[features]\nproblem = [0, 9]\n[phases.train]\n'
+        'feedback = true\nitems = { values = [1, 8], category = ["A", "B"], repeat = 4 }\n'
+    )
+    table = wuglab.simulate(path, "exemplar", participants=6)
+    wanted = wuglab.predict(table.rename(columns={"problem": "x"}), "exemplar", range=(0, 9))
+    assert wuglab.predict(table, "exemplar", study=path)["p_A"].tolist() == wanted["p_A"].tolist()
+    assert len(wuglab.learning_curves(table, study=path).means)

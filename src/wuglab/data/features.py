@@ -44,8 +44,11 @@ def feature_names_of(rows: Rows) -> list[str]:
         )
     if len(names) > limits.FEATURES:
         raise InputError(f"There are {len(names):,} features; the limit is {limits.FEATURES}.")
+    taken = {*rows.layout.roles, "run", "model"}
+    if not rows.layout.columns.get("problem"):
+        taken.discard("problem")  # a study can have a feature of that name
     for name in names:
-        if key(name) in (*rows.layout.roles, "run", "model") or key(name).startswith("p_"):
+        if key(name) in taken or key(name).startswith("p_"):
             raise InputError(f"--features {name}: that name has a role in the output. Rename it.")
     for option, named in (("--discrete", rows.layout.discrete), ("--range", rows.layout.ranges)):
         for name in named:

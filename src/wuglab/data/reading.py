@@ -153,6 +153,8 @@ def _offered(
 def _role_columns(rows: Rows) -> dict[str, list[str]]:
     given = rows.layout.columns
     columns = {role: given.get(role, [role] if rows.has(role) else []) for role in ROLES}
+    if "problem" not in given and rows.layout.is_feature("problem"):
+        columns["problem"] = []
     for role, names in given.items():
         for name in names:
             rows.cells(name, f"--columns {role}={name} names it. ")

@@ -47,6 +47,7 @@ from wuglab.errors import InputError
 from wuglab.stimuli.base import Stimulus
 from wuglab.stimuli.kinds import AnyStimulus
 
+_ROLES = tuple(role for role in ROLES if role != "problem")  # which a study never writes
 _OTHER_COLUMNS = ("block", "rt_ms", "model", "run", "space", "file", "category")
 _EXPORTED = ("input", "after_reload", "answered_at", "run_status", "partner", "board_finished")
 
@@ -347,7 +348,7 @@ def _space(file: StudyFile) -> Space:
     check_names(file.features, ("features",))
     features, taken = (
         [],
-        (*ROLES, *_OTHER_COLUMNS, *_EXPORTED, *((*SORTED_ROLES, "view") if file.cards else ())),
+        (*_ROLES, *_OTHER_COLUMNS, *_EXPORTED, *((*SORTED_ROLES, "view") if file.cards else ())),
     )
     for name, given in file.features.items():
         keys = ("features", name)
