@@ -13,7 +13,7 @@ import wuglab
 from wuglab import InputError
 from wuglab.api.jobs import models_for
 from wuglab.data.reading import read_trials
-from wuglab.fitting.comparison import on_trials
+from wuglab.fitting.contest import on_trials
 from wuglab.fitting.settings import Settings
 from wuglab.fitting.trials.search import TrialSearch
 from wuglab.learners.spec import as_model

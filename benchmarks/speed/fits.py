@@ -2,9 +2,9 @@
 
     WUGLAB_RELEASED=/path/to/its/python python benchmarks/speed/fits.py [GROUP...]
 
-The public tables are read from the folder `WUGLAB_SHARED`. Commands use every core, and their kernels
-are compiled beforehand, except in the first demo. Memory is the most that a command and its workers
-held at once, with shared pages counted once.
+The public tables are read from the folder `WUGLAB_SHARED`. Commands use every core, and their
+kernels are compiled beforehand, except in the first demo. Memory is the most that a command and its
+workers held at once, with shared pages counted once.
 """
 
 import os

@@ -72,7 +72,7 @@ class _Binner:
         residual = pd.Series(hits - asked * shares[cell])
         totals = residual.groupby([cell, self.person[rows]]).sum().groupby(level=0)
         people_in = totals.size()
-        error = np.sqrt(totals.var() * people_in) / sizes
+        error = (totals.var() * people_in) ** 0.5 / sizes
         names = np.array([*self.conditions.categories, ""])
         people = {
             "condition": names[codes[np.unique(cell, return_index=True)[1]]],

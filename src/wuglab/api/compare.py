@@ -17,7 +17,7 @@ from wuglab.data.trials import Trials
 from wuglab.data.writing import check_report_folder
 from wuglab.design.study import Study
 from wuglab.errors import InputError
-from wuglab.fitting.comparison import Contest, on_counts, on_sorts, on_trials, rank
+from wuglab.fitting.contest import Contest, on_counts, on_sorts, on_trials, rank
 from wuglab.fitting.local_pool import starts_workers
 from wuglab.fitting.settings import DRAWS, Settings, parse_grid, parse_rule
 from wuglab.fitting.yardsticks import THEORY_FREE

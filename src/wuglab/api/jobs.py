@@ -13,7 +13,7 @@ from wuglab.api.progress import showing_progress
 from wuglab.design.format import Analysis
 from wuglab.design.study import Study
 from wuglab.errors import InputError
-from wuglab.fitting.comparison import Progress
+from wuglab.fitting.contest import Progress
 from wuglab.fitting.journal import journal_of
 from wuglab.fitting.workers import Workers, workers_for
 from wuglab.learners.spec import (

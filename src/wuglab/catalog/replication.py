@@ -24,7 +24,7 @@ from wuglab.catalog.phenomena import Column, column_of, phenomenon_findings
 from wuglab.catalog.prior_exposure import PRIOR_EXPOSURE
 from wuglab.catalog.six_problems import SIX_PROBLEMS
 from wuglab.catalog.social_categories import SOCIAL_CATEGORIES
-from wuglab.fitting.comparison import Progress
+from wuglab.fitting.contest import Progress
 from wuglab.fitting.workers import Workers
 from wuglab.learners.online.static import Static
 from wuglab.simulation.participants import simulate_study

@@ -59,7 +59,7 @@ def ascend(
         settled = damping <= first_damping
         while True:
             move = bounded_step(point[axes], gradient, curvature, damping)
-            promised = move @ gradient - move @ curvature @ move / 2
+            promised, length = float(move @ (gradient - curvature @ move / 2)), float(move @ move)
             if promised < promise and (settled or promised <= 0):
                 yield Peak(point, here.height, True, curvature)
                 return
@@ -70,12 +70,12 @@ def ascend(
             if gained > 0:
                 break
             shortfall = min(promised - gained, 10 * promised)
-            damping, settled = max(damping * 8, 0.1 * shortfall / (move @ move)), True
+            damping, settled = max(damping * 8, 0.1 * shortfall / length), True
         point, here = trial, there
         if gained > 0.6 * promised:
             damping /= 5
         elif gained < 0.3 * promised:
-            damping = max(damping * 3, 0.3 * promised / (move @ move))
+            damping = max(damping * 3, 0.3 * promised / length)
         small_gains = small_gains + 1 if gained < gain else 0
         yield Peak(point, here.height, small_gains == 2, curvature)
         if small_gains == 2:

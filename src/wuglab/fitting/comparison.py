@@ -1,10 +1,9 @@
-"""Fit several models to one data set, and rank them."""
+"""Fitted models in order, their tables, and what may be concluded from them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from operator import call
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,39 +11,25 @@ import pandas as pd
 from wuglab.analysis.soundness import below_chance, stray_values
 from wuglab.data.arrays import UNLABELED, Integers
 from wuglab.data.counts import Counts
-from wuglab.data.seeds import participant_seeds
 from wuglab.data.sorted_boards import SortData
 from wuglab.data.trials import Trials
-from wuglab.design.boards import BoardPlan
-from wuglab.design.study import Study
-from wuglab.errors import InputError, listed, suggestion
+from wuglab.errors import listed
 from wuglab.fitting.differences import Estimate, advantage, as_family, loss
 from wuglab.fitting.estimates import parameter_table, population_table, profile_table
-from wuglab.fitting.fits import ModelFit, fit_candidate
-from wuglab.fitting.grid_search import grid_lines
-from wuglab.fitting.groups import Group, each_alone, make_groups
-from wuglab.fitting.hierarchical import check_size, fit_hierarchy
-from wuglab.fitting.lineup import Candidate, is_twin, line_up, line_up_for_counts
+from wuglab.fitting.fits import ModelFit
+from wuglab.fitting.groups import Group
+from wuglab.fitting.lineup import is_twin
 from wuglab.fitting.misfit import misfit_p_value
 from wuglab.fitting.responses import Responses, Scores
 from wuglab.fitting.selection import Selection, select
 from wuglab.fitting.settings import Settings
-from wuglab.fitting.sort_lineup import line_up_sorters
-from wuglab.fitting.sort_responses import sorters_of
 from wuglab.fitting.surface import FEWEST_FOR_ROBUST
 from wuglab.fitting.theory_free import Predictions
-from wuglab.fitting.training import trained
 from wuglab.fitting.trial_responses import People
-from wuglab.fitting.workers import Workers
-from wuglab.fitting.yardsticks import THEORY_FREE, guessing_scores, theory_free_predictions
-from wuglab.learners.base import RESPONSE_PARAMETERS
-from wuglab.learners.batch.sorter import Sorter
-from wuglab.learners.model import Model
+from wuglab.fitting.yardsticks import guessing_scores
 from wuglab.learners.online.static import Static, Unchanging
-from wuglab.learners.spec import LEARNERS, as_models
 
 Data = Trials | Counts | SortData
-Progress = Callable[[str, str, float], None]
 
 _TOO_MANY_BELOW_CHANCE = 1 / 5
 
@@ -137,7 +122,7 @@ class Ranking:
         learners = [fit for fit in self.fits if not isinstance(fit.candidate.asked, Unchanging)]
         best, counts = (learners or self.fits)[0], self.people.scored_counts
         if best.heldout is None:
-            return _bic(best, self.groups, counts) < -2 * self.people.guessing.sum()
+            return bic(best, self.groups, counts) < -2 * self.people.guessing.sum()
         gain = advantage(
             best.heldout, guessing_scores(self.people, self.groups, self.settings), counts
         )
@@ -199,7 +184,7 @@ class Ranking:
             "log_likelihood": height,
             "heldout_log_loss": heldout.value,
             "aic": 2 * size - 2 * height,
-            "bic": _bic(fit, self.groups, counts),
+            "bic": bic(fit, self.groups, counts),
             "heldout_low": heldout.low,
             "heldout_high": heldout.high,
             "behind_best": behind.value,
@@ -278,122 +263,6 @@ class Ranking:
             yield _stacked({fit.candidate.label: data.with_probabilities(fit.probabilities)})
 
 
-class Contest(NamedTuple):
-    data: Data
-    people: Responses
-    participants: list[str]
-    conditions: list[str]
-    candidates: list[Candidate]
-    settings: Settings
-
-    @property
-    def identity(self) -> list[Any]:
-        """All that the fits depend on."""
-        data: Any = self.data
-        numbers: list[Any]
-        if isinstance(data, SortData):
-            numbers = [(b.condition, *b.board[:3], b.sorters, b.piles) for b in data.boards]
-        elif isinstance(data, Counts):
-            tallies: Any = self.people
-            numbers = [*tallies.sequences, data.given]
-        else:
-            records = data.records
-            numbers = [*data.sequences, data.responses, records.previous]
-            numbers += [records.problem_starts, records.offered]
-        models = [candidate.asked for candidate in self.candidates]
-        return [numbers, self.participants, self.conditions, models, self.settings]
-
-
-def on_trials(trials: Trials, models: Sequence[Model], settings: Settings) -> Contest:
-    trials = trials.of_responders()
-    can_mix = len(trials.participants) > 1 and settings.search != "grid"
-    settings = replace(settings, by=settings.by or ("mixed" if can_mix else "pooled"))
-    seeds = participant_seeds(settings.seed, trials.participants)
-    people = People(trials.records, seeds)
-    for model in models or as_models(LEARNERS):
-        model.require_complete(trials.sequences.items, trials.place)
-    candidates = line_up(models, trials.sequences, settings)
-    return Contest(trials, people, trials.participants, trials.conditions, candidates, settings)
-
-
-def on_counts(
-    counts: Counts, study: Study | None, models: Sequence[Model], settings: Settings
-) -> Contest:
-    settings = _without_a_rule(settings, "counts")
-    if counts.over_people and settings.by not in ("pooled", "condition"):
-        raise InputError(
-            f"--by {settings.by} needs each participant's own counts. Name their column with "
-            "--columns participant=COLUMN, or use --by condition."
-        )
-    people, notes = trained(counts, study, settings.seed)
-    candidates = line_up_for_counts(models, people.sequences)
-    return Contest(
-        counts.noting(*notes), people, counts.participants, counts.conditions, candidates, settings
-    )
-
-
-def on_sorts(
-    data: SortData,
-    plans: Mapping[str, BoardPlan],
-    models: Sequence[Model | Sorter],
-    settings: Settings,
-) -> Contest:
-    settings = _without_a_rule(settings, "sorts")
-    people, names, conditions = sorters_of(data, plans, settings.by_condition, settings.seed)
-    return Contest(data, people, names, conditions, line_up_sorters(models, people), settings)
-
-
-def _without_a_rule(settings: Settings, kind: str) -> Settings:
-    if settings.mixed or settings.rule not in (RESPONSE_PARAMETERS, ("lapse",)):
-        option = f"--by {settings.by}" if settings.mixed else "--rule"
-        raise InputError(f"{option} is for trials, and these data are {kind}. Leave it out.")
-    return replace(settings, by=settings.by or "pooled")
-
-
-def rank(
-    contest: Contest, workers: Workers, progress: Progress, theory_free: bool = True
-) -> Ranking:
-    data, people, participants, conditions, candidates, settings = contest
-    _check_grid(candidates, settings)
-    groups = pools = make_groups(participants, conditions, settings)
-    if isinstance(data, Counts) and data.over_people:
-        settings = replace(settings, folds=0)
-        groups = pools = [each._replace(folds=[], too_few=False) for each in groups]
-    method = fit_hierarchy if settings.hierarchical else fit_candidate
-    if settings.hierarchical:
-        check_size(candidates, pools, settings)
-        groups = each_alone(participants, conditions)
-
-    def fit(candidate: Candidate) -> ModelFit:
-        report, own = partial(progress, candidate.label), workers.within(candidate.label)
-        return method(candidate, people, pools, settings, own, report)
-
-    def predict_freely() -> Predictions | None:
-        dealt = pools
-        if settings.by == "participant":
-            dealt = make_groups(participants, conditions, replace(settings, by="pooled"))
-        scores = None
-        if theory_free and isinstance(people, People) and all(each.folds for each in dealt):
-            progress(THEORY_FREE, "fitting", 0.0)
-            scores = theory_free_predictions(
-                people, dealt, settings.seed, workers.within(THEORY_FREE)
-            )
-            progress(THEORY_FREE, "done", 1.0)
-        return scores
-
-    jobs: list[Any] = [*(partial(fit, each) for each in candidates), predict_freely]
-    *fits, unaided = workers.together(call, jobs)
-    fits.sort(
-        key=lambda fit: (
-            _bic(fit, groups, people.scored_counts)
-            if fit.heldout is None
-            else -fit.heldout.values.sum()
-        )
-    )
-    names = pd.DataFrame({"participant": participants, "condition": conditions})
-    return Ranking(data, settings, people, names, groups, fits, unaided)
-
-
 def _sizes(fit: ModelFit, groups: list[Group]) -> list[tuple[int, Group]]:
     """The numbers of parameters that are paid for. Those that were integrated out are not."""
     if fit.populations:
@@ -401,19 +270,10 @@ def _sizes(fit: ModelFit, groups: list[Group]) -> list[tuple[int, Group]]:
     return [(each.n_parameters, group) for each, group in zip(fit.fits, groups, strict=True)]
 
 
-def _bic(fit: ModelFit, groups: list[Group], counts: Integers) -> float:
+def bic(fit: ModelFit, groups: list[Group], counts: Integers) -> float:
     """Each group's parameters are paid for by that group's own trials."""
     penalty = sum(k * np.log(counts[group.members].sum()) for k, group in _sizes(fit, groups))
     return float(penalty - 2 * fit.scores.values.sum())
-
-
-def _check_grid(candidates: list[Candidate], settings: Settings) -> None:
-    free = {axis.name for candidate in candidates for axis in candidate.coordinates.axes}
-    for name in settings.grid.keys() - free:
-        raise InputError(f"--grid {name}: no model fits that. {suggestion(name, sorted(free))}")
-    if settings.search == "grid":
-        for candidate in candidates:
-            grid_lines(candidate.coordinates, settings.grid)
 
 
 def _stacked(by_model: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -4,7 +4,6 @@ A model that varies from run to run gives a whole sort the mean of its probabili
 Every sorter is set against the same runs, and a search keeps to one set of them.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -91,7 +90,7 @@ class BinSorters:
 
     @property
     def guessing(self) -> Floats:
-        return -self.scored_counts * math.log(len(self.space.categories))
+        return -self.scored_counts * np.log(len(self.space.categories))
 
     def only(self, people: Integers) -> Self:
         places = np.full(self.count, -1)

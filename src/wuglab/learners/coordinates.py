@@ -79,7 +79,7 @@ class _Block(NamedTuple):
 
     declared: Parameter
     places: Integers  # among the axes
-    entries: tuple[Integers, ...]  # in the parameter's array
+    entries: tuple[Any, ...]  # in the parameter's array
     shape: tuple[int, ...]
 
 
@@ -172,7 +172,7 @@ class Coordinates:
             if not declared.is_array:
                 values[name] = own[:, 0]
                 continue
-            array = np.ones((len(points), *shape))
+            array: Any = np.ones((len(points), *shape))
             if entries:
                 array[:, *entries] = own[..., None] if declared.is_shared else own
             else:

@@ -207,7 +207,7 @@ def power_finding(
     ).reset_index()
     if verdicts is not None:
         shares = verdicts.groupby([wide["true_model"], wide["participants"]], sort=False).mean()
-        table[list(shares)] = shares.to_numpy()
+        table[["no_winner", "false_alarm"]] = shares.to_numpy()
         for end, values in wilson(table["false_alarm"].to_numpy(), studies.to_numpy()).items():
             table[f"false_alarm_{end}"] = values
     sentences, panels = [], dict[str, list[Series]]()

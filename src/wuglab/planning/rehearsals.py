@@ -14,7 +14,8 @@ from wuglab.data.reading import read_trials
 from wuglab.data.seeds import derived_seed
 from wuglab.data.sorted_boards import read_known_boards
 from wuglab.design.study import Study
-from wuglab.fitting.comparison import Ranking, on_sorts, on_trials, rank
+from wuglab.fitting.comparison import Ranking
+from wuglab.fitting.contest import on_sorts, on_trials, rank
 from wuglab.fitting.settings import Settings
 from wuglab.fitting.workers import SERIAL
 from wuglab.simulation.boards import simulate_boards

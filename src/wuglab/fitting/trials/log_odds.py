@@ -112,7 +112,7 @@ class LogOdds:
         odds = np.empty((len(points), *self.scored.choices.repeats.shape))
         for first in range(0, len(points), _VALUES_AT_ONCE):
             some = slice(first, first + _VALUES_AT_ONCE)
-            found = self.scored.log_odds(lambda lesson, at=points[some]: log_beliefs(at, lesson))
+            found = self.scored.log_odds(partial(log_beliefs, points[some]))
             odds[some] = np.moveaxis(found, -1, 0)
         return odds
 

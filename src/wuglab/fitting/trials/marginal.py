@@ -1,6 +1,7 @@
 """What a group of response rules says of people who were not fitted one by one."""
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -97,7 +98,11 @@ def marginal_probabilities(group: RuleGroup, people: People) -> Floats:
     nodes = standard_nodes(people.seeds, count, effects).swapaxes(0, 1)
     runs = _log_runs(group.model, people)
     each = (_responding(group, people, runs[n % len(runs)], own) for n, own in enumerate(nodes))
-    return people.by_row([sum(parts) / count for parts in zip(*each, strict=True)])
+    return people.by_row([total / count for total in reduce(_added, each)])
+
+
+def _added(totals: list[Floats], parts: list[Floats]) -> list[Floats]:
+    return [total + part for total, part in zip(totals, parts, strict=True)]
 
 
 def new_people(group: RuleGroup, people: People, rng: np.random.Generator) -> Iterator[Floats]:

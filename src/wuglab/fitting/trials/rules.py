@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import helmert
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from wuglab.data.arrays import Floats, Integers
 from wuglab.data.space import Space
@@ -41,10 +41,6 @@ def linked(values: Floats, entries: Integers) -> tuple[Floats, Floats]:
         np.where(is_plain, values, np.log(positive / rest)),
         np.where(is_plain, 1.0, 1 / (positive * rest)),
     )
-
-
-def unlinked(name: str, entries: Floats) -> Floats:
-    return {"lapse": expit, "repetition": np.asarray}.get(name, np.exp)(entries)
 
 
 @cache
