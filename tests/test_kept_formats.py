@@ -43,7 +43,10 @@ def test_a_comparison_keeps_the_meaning_that_it_was_written_with(folder, teaches
     study = wuglab.load_study("test-item-order")
     gcm, mpm = models_for(study, ["gcm", "mpm"], KEPT / folder)
     for each in (gcm, mpm):
-        own = written[written["model"] == each.label].set_index("parameter")[["low", "high"]]
+        own = written[written["model"] == each.label].set_index("parameter")
+        if "determinism" in own.index:
+            own = own.assign(low=own["estimate"], high=own["estimate"])
+        own = own[["low", "high"]]
         ranges = each.ranges().set_index("parameter")[["low", "high"]]
         pd.testing.assert_frame_equal(ranges, own, check_like=True, check_dtype=False, atol=1e-6)
         assert each.coordinates.model.learns_from_unlabeled == teaches_itself

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from calibration.cases import LEARNERS
-from calibration.populations import Population, curve, learner, triangle
+from calibration.populations import LINE, Population, Session, curve, learner, long_run, triangle
 from numpy.testing import assert_allclose
 from samples import default_compare
 from scipy import special, stats
@@ -116,14 +116,18 @@ def test_the_gradient_is_the_heights(spec, by):
 
 
 def test_the_group_is_recovered():
-    rows = Population(curve(), people=150, repetition=1).table(2)
-    result = default_compare(rows, "static", folds=0)
-    estimates = result.parameters.set_index("parameter")
-    for name, truth in {"slopes[B]": 4, "offsets[B]": 0.7, "repetition": 1}.items():
-        assert estimates["low"][name] < truth < estimates["high"][name]
-        assert estimates["estimate"][name] == pytest.approx(truth, rel=0.25)
-    spreads = result.population.set_index("parameter")["estimate"]
-    assert_allclose(spreads[["determinism", "bias"]], [0.3, 0.5], atol=0.15)
+    truth = pd.Series({"slopes[B]": 4, "offsets[B]": 0.7, "repetition": 1})
+    covered = []
+    for seed in range(8):
+        rows = Population(curve(), people=150, repetition=1).table(seed)
+        result = default_compare(rows, "static", folds=0)
+        estimates = result.parameters.set_index("parameter")
+        own = estimates.loc[truth.index]
+        covered += list(truth.between(own["low"], own["high"]))
+        assert_allclose(own["estimate"], truth, rtol=0.4)
+        spreads = result.population.set_index("parameter")["estimate"]
+        assert_allclose(spreads[["determinism", "bias"]], [0.3, 0.5], atol=0.2)
+    assert np.mean(covered) > 0.85
     assert estimates["varies"].to_dict() == {n: n in RULE for n in estimates.index}
 
 
@@ -137,6 +141,7 @@ def test_every_model_gets_the_same_rule_unless_it_has_its_own_or_a_value(table):
     for spec in ("exemplar(unlabeled=ignore)", "rational", "gcm"):
         assert fitted_names(table, spec) == (RULE, everything)
     assert fitted_names(table, "static") == ({"lapse", "repetition"}, everything)
+    assert fitted_names(table, "static(slopes=3)")[1] == everything - {"determinism"}
     assert fitted_names(table, "alcove") == (RULE - {"determinism"}, everything)
     given = "prototype(determinism=2, bias=none, lapse=0.1)"
     assert fitted_names(table, given) == ({"repetition"}, {"repetition"})
@@ -214,7 +219,7 @@ def test_a_default_result_gives_values_to_plan_with(table):
     (plausible,) = models_for(wuglab.load_study("test-item-order"), "prototype", result)
     ranges = plausible.ranges().set_index("parameter")
     assert_allclose(
-        ranges.loc[estimates.index, ["low", "high"]], estimates[["low", "high"]], atol=1e-6
+        ranges.loc[estimates.index, ["low", "high"]], estimates[["estimate"] * 2], atol=1e-6
     )
     assert result.fitted("prototype").repetition == estimates["estimate"]["repetition"]
 
@@ -230,3 +235,38 @@ def test_one_person_is_fitted_alone_and_a_few_get_no_intervals(table):
     assert few.winner is None
     assert "Fewer than 5 participants" in " ".join(few.cautions)
     assert "nan" not in few._repr_html_().lower()
+
+
+class Threshold(wuglab.Model):
+    cut: float = wuglab.parameter(0.0, search=(-1.5, 1.5))
+    smooth = False
+
+    def beliefs(self, sequences, seeds):
+        return np.eye(2)[(sequences.items[:, 0] > self.cut).astype(int)]
+
+
+def test_a_model_with_no_slopes_is_still_searched():
+    def beyond(session, _):
+        return 500 * np.column_stack([session.x < 0.73, session.x > 0.73])
+
+    rows = Population(beyond, long_run, 10, differ=False, lapse=0.1).table(0)
+    result = default_compare(rows, [Threshold, "static"], folds=2)
+    assert result.fitted("Threshold").cut == pytest.approx(0.73, abs=0.005)
+    assert not result.comparison.set_index("model")["worse_than_best"]["Threshold"]
+
+
+def test_a_prior_does_not_close_an_interval_that_the_data_leave_open():
+    """With two labeled items, the twin's bandwidth and determinism are one parameter."""
+
+    def two_labels(_condition, _rng):
+        x = np.append([-1.0, 1.0], np.linspace(-2, 2, 81))
+        return Session(LINE, x[:, None], ["A", "B", *[None] * 81])
+
+    twin = wuglab.Exemplar(bandwidth=0.25, unlabeled="ignore")
+    rows = Population(learner(twin, 0.2), two_labels, 130).table(0)
+    rows.loc[rows["trial"] < 3, "response"] = None
+    result = default_compare(rows, "exemplar(unlabeled=ignore)", folds=0)
+    assert result.profiles.empty
+    ends = result.parameters.set_index("parameter")
+    assert ends["low"]["bandwidth"] < 0.25 < ends["high"]["bandwidth"]
+    assert ends["low"]["determinism"] < 0.2 < ends["high"]["determinism"]

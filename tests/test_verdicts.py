@@ -112,3 +112,12 @@ def test_real_tables_get_a_verdict(shared, name):
     result = default_compare(rows, ["prototype", "static"], intervals=False)
     assert "no verdict" not in result.answer
     assert result.comparison["model"][0] == "prototype"
+
+
+@pytest.mark.parametrize("options", [{"folds": 0}, {"by": "pooled"}, {"by": "participant"}])
+def test_biased_guessers_get_no_verdict_from_any_kind_of_fit(options):
+    rows = Population(lambda session, _: np.tile([0, 1.4], (91, 1)), people=10, differ=False).table(
+        0
+    )
+    result = default_compare(rows, ["prototype", "static"], intervals=False, **options)
+    assert result.answer.startswith("There is no verdict. No learner predicts")

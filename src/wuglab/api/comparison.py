@@ -13,7 +13,7 @@ from wuglab.analysis.response_curves import Curves, named_curves
 from wuglab.data.sorted_boards import SortData
 from wuglab.data.space import Space
 from wuglab.data.writing import check_report_folder, staged, write_csv
-from wuglab.errors import InputError, suggestion
+from wuglab.errors import InputError, listed, suggestion
 from wuglab.fitting import verdict
 from wuglab.fitting.comparison import Ranking
 from wuglab.fitting.predictive import predictive_checks
@@ -177,6 +177,8 @@ class Comparison:
             raise InputError(f"'{model}' was not compared. {suggestion(model, fits)}")
         groups = [each.participant or each.condition for each in self.ranking.groups]
         name = groups[0] if group is None and len(groups) == 1 else str(group)
+        if group is None and len(groups) > 1:
+            raise InputError(f"Each group has its own fit. Name one with group: {listed(groups)}.")
         if name not in groups:
             raise InputError(f"There is no fit to the group {group}. {suggestion(name, groups)}")
         fit = fits[model] if model else self.ranking.fits[0]

@@ -26,7 +26,7 @@ from wuglab.fitting.settings import Settings
 from wuglab.fitting.surface import FEWEST_FOR_ROBUST
 from wuglab.fitting.theory_free import Predictions
 from wuglab.fitting.trial_responses import People
-from wuglab.fitting.yardsticks import guessing_scores
+from wuglab.fitting.yardsticks import fit_guessers
 from wuglab.learners.online.static import Static, Unchanging
 
 Data = Trials | Counts | SortData
@@ -121,11 +121,13 @@ class Ranking:
     def _learner_beats_guessing(self) -> bool:
         learners = [fit for fit in self.fits if not isinstance(fit.candidate.asked, Unchanging)]
         best, counts = (learners or self.fits)[0], self.people.scored_counts
+        guessing, guessers_bic = Scores(self.people.guessing[None]), -2 * self.people.guessing.sum()
+        if isinstance(self.people, People):
+            guessers = fit_guessers(self.people, self.pools, self.settings)
+            guessing, guessers_bic = guessers.heldout or guessing, bic(guessers, self.pools, counts)
         if best.heldout is None:
-            return bic(best, self.groups, counts) < -2 * self.people.guessing.sum()
-        gain = advantage(
-            best.heldout, guessing_scores(self.people, self.groups, self.settings), counts
-        )
+            return bic(best, self.groups, counts) < guessers_bic
+        gain = advantage(best.heldout, guessing, counts)
         return gain.above_zero if len(counts) >= FEWEST_FOR_ROBUST else gain.value > 0
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wuglab.data.arrays import UNLABELED
+from wuglab.data.arrays import UNLABELED, Floats
 from wuglab.data.sequences import Sequences
 from wuglab.errors import InputError
 from wuglab.fitting.settings import Settings
@@ -40,10 +40,14 @@ class Candidate:
         free = {axis.name for axis in self.coordinates.axes}
         skipped = {*free, *self.personal, *self.plugged_in, *model.unused()}
         return {
-            name: model.array(name, space).squeeze() if declared.is_array else getattr(model, name)
+            name: _rounded(model.array(name, space)) if declared.is_array else getattr(model, name)
             for name, declared in model.parameters.items()
             if name not in skipped and (declared.default, getattr(model, name)) != (None, None)
         }
+
+
+def _rounded(values: Floats) -> Any:
+    return np.vectorize(lambda value: float(f"{value:.6g}"))(values).squeeze()
 
 
 def line_up(specs: Sequence[Spec], sequences: Sequences, settings: Settings) -> list[Candidate]:
@@ -112,11 +116,12 @@ def _for_trials(asked: Model, model: Model, sequences: Sequences, settings: Sett
     if "lapse" not in rule and may_fit(model, "lapse"):
         model = model.replace(lapse=0)
     # Slopes that were estimated without a lapse need rescaling, so they stand in for nothing.
-    standing_in = () if "slopes" in plugged_in else model.stands_in_for()
+    standing_in = {} if "slopes" in plugged_in else model.stands_in_for()
     unset = [name for name in rule if name != "lapse" and may_fit(model, name)]
     model = model.replace(**{name: FIT for name in unset if name not in standing_in})
     coordinates = _tried_out(model, sequences)
-    varying = {axis.name for axis in coordinates.axes} | {*standing_in} & {*unset}
+    varying = {axis.name for axis in coordinates.axes}
+    varying |= {name for name in unset if varying & {*standing_in.get(name, ())}}
     personal = tuple(name for name in RESPONSE_PARAMETERS if name in varying and settings.mixed)
     return Candidate(repr(asked), asked, coordinates, personal, plugged_in)
 

@@ -54,7 +54,9 @@ class Settings:
         if self.grid and self.search != "grid":
             raise InputError("--grid belongs to --search grid. Leave one of them out.")
         if (self.hierarchical or self.mixed) and self.search == "grid":
-            raise InputError(f"--by {self.by} samples parameters, so leave out --search grid.")
+            raise InputError(
+                f"--by {self.by} integrates over parameters, so leave out --search grid."
+            )
         for name in self.rule:
             if name not in RESPONSE_PARAMETERS:
                 raise InputError(f"--rule has no '{name}'. {suggestion(name, RESPONSE_PARAMETERS)}")

@@ -1,16 +1,14 @@
 """What the models are measured against: guessing below them, and a theory-free predictor above."""
 
-from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
 
 from wuglab.data.arrays import Floats, Integers
 from wuglab.data.sequences import Sequences
-from wuglab.fitting.fits import fit_candidate
+from wuglab.fitting.fits import ModelFit, fit_candidate
 from wuglab.fitting.groups import Group
 from wuglab.fitting.lineup import line_up
-from wuglab.fitting.responses import Responses, Scores
 from wuglab.fitting.settings import Settings
 from wuglab.fitting.theory_free import Predictions, heldout_predictions
 from wuglab.fitting.trial_responses import People
@@ -37,14 +35,14 @@ class Guessing(Model):
         return np.full((len(sequences.items), categories), 1 / categories)
 
 
-def guessing_scores(people: Responses, groups: list[Group], settings: Settings) -> Scores:
-    """In a mixed fit, guessers get the same response rule as the models, and are held out too."""
-    if isinstance(people, People) and settings.mixed:
-        (candidate,) = line_up([Guessing()], people.sequences, settings)
-        quietly = replace(settings, intervals=False), SERIAL, lambda *_: None
-        if heldout := fit_candidate(candidate, people, groups, *quietly).heldout:
-            return heldout
-    return Scores(people.guessing[None])
+def fit_guessers(people: People, groups: list[Group], settings: Settings) -> ModelFit:
+    """They get the same response rule as the models, and are held out in the same folds."""
+    by = "mixed" if settings.hierarchical else settings.by
+    own = Settings(
+        by, folds=settings.folds, intervals=False, seed=settings.seed, rule=settings.rule
+    )
+    (candidate,) = line_up([Guessing()], people.sequences, own)
+    return fit_candidate(candidate, people, groups, own, SERIAL, lambda *_: None)
 
 
 def theory_free_predictions(

@@ -105,9 +105,9 @@ class Model(Parameterised):
     #: Values that it takes when it is fitted to choice counts, unless others are given.
     values_for_counts: ClassVar[Mapping[str, Any]] = {}
 
-    def stands_in_for(self) -> tuple[str, ...]:
-        """The response rule's parameters whose work the model's own parameters already do."""
-        return ()
+    def stands_in_for(self) -> dict[str, tuple[str, ...]]:
+        """Response parameters that it does not need, each with its own that do that work."""
+        return {}
 
     @property
     def learns_from_unlabeled(self) -> bool:

@@ -9,6 +9,7 @@ from wuglab.fitting.settings import Settings
 from wuglab.learners.base import RESPONSE_PARAMETERS
 from wuglab.learners.model import Model
 from wuglab.learners.online.static import Static
+from wuglab.learners.parameters import FIT
 from wuglab.planning.rehearsals import Rehearsal, Stage
 from wuglab.simulation.plausible import Plausible
 
@@ -62,7 +63,14 @@ class Rivalry:
 
 def _as_it_would_be_fitted(model: Any, rivals: list[Any]) -> Any:
     """A researcher does not know the true values, so they are fitted, unless a rival's is fixed."""
-    unknown = {*model.fitted_by_default(), *RESPONSE_PARAMETERS}
-    unknown -= {name for rival in rivals for name in rival.given}
+    fixed = {name for rival in rivals for name in rival.given}
+    unknown = [name for name in model.given if model.parameters[name].search and name not in fixed]
     freed = type(model)(**{name: v for name, v in model.given.items() if name not in unknown})
+    if not (isinstance(freed, Model) and any(_is_twin_of(freed, rival) for rival in rivals)):
+        usually_fitted = {*freed.fitted_by_default(), *RESPONSE_PARAMETERS}
+        freed = freed.replace(**{name: FIT for name in unknown if name not in usually_fitted})
     return model if freed in rivals else freed
+
+
+def _is_twin_of(learner: Model, rival: Any) -> bool:
+    return isinstance(rival, Model) and is_twin(rival, learner)

@@ -118,9 +118,11 @@ def _from_fit(label: str, model: Any, fitted: pd.DataFrame, space: Space) -> Pla
     boxes = np.tile(
         np.reshape([_usual(axis) for axis in coordinates.axes], (-1, 2)).T, (len(groups), 1, 1)
     )
+    # Determinism trades off against other parameters, so most of a box would fit the data badly.
+    apart = len(groups) == 1 and "determinism" not in estimated
     for box, group in zip(boxes, groups, strict=True):
         for row in group[group["parameter"].isin(names)].to_dict("records"):
-            place, wide = names.index(row["parameter"]), len(groups) == 1 and pd.notna(row["low"])
+            place, wide = names.index(row["parameter"]), apart and pd.notna(row["low"])
             ends: Sequence[float] = (row["low"], row["high"]) if wide else [row["estimate"]] * 2
             box[:, place] = [coordinates.position_of(coordinates.axes[place], end) for end in ends]
     return Plausible(label, asked, coordinates, boxes)

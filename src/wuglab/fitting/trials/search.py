@@ -11,6 +11,7 @@ from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.ascent import Peak, summit
 from wuglab.fitting.search import distinct_peaks
 from wuglab.fitting.trial_responses import People
+from wuglab.fitting.trials.jagged import evolved
 from wuglab.fitting.trials.log_odds import LogOdds, RoughLogOdds
 from wuglab.fitting.trials.plug_in import plugged_in
 from wuglab.fitting.trials.quadrature import Trials
@@ -25,7 +26,8 @@ _SCANNED_PER_START, _MOST_SCANNED = 8, 256
 _SCANNED_MIXED = {"determinism": (0.25, 0.5, 1, 2, 4)}
 # In one person's trials, errors can be put down to a shallow curve or to lapses: two peaks.
 _SCANNED_POOLED = {"determinism": (0.3, 1, 3), "lapse": (0.01, 0.1, 0.3)}
-_MOST_ROUGH_CLIMBS = 3
+_USUAL_STARTS, _MOST_ROUGH_CLIMBS = 8, 3
+_WIDE, _NARROW = 0.12, 0.03  # the first steps of an evolution
 _LATTICE = 32
 _FIRST_HEAT = 2  # steps; after each heat, the lower half of the climbs is dropped
 _FAR_APART = 0.1  # a sample cannot choose between peaks, so one rival this far off is tried too
@@ -63,7 +65,14 @@ class TrialSearch:
         elif last.odds is not self._everyone:
             first = replace(self._surface(self._everyone, training), scouting=True)
         peaks, dropped = self._race(first, self._starting_points(first, own))
-        if first is not last:
+        jagged = last.odds.rough and not self.coordinates.model.stochastic
+        if jagged:
+            # From two places, since its peaks are many and narrow.
+            seeded = enumerate((peaks + dropped)[:2], self.seed)
+            peaks, dropped = distinct_peaks([evolved(first, p, _WIDE, n) for n, p in seeded]), []
+        if jagged and first is not last:
+            peaks = [evolved(last, last.climb(peaks[0].point), _NARROW, self.seed)]
+        elif first is not last:
             best, *others = (peak.point for peak in peaks + dropped)
             others = [each for each in others if np.abs(each - best).max() > _FAR_APART]
             peaks, _ = self._race(last, [best] if last.odds.rough else [best, *others[:1]])
@@ -110,9 +119,12 @@ class TrialSearch:
             return [default]
         # On a lattice, folds mostly start from the same points, and share those runs.
         default[:axes] = np.rint(default[:axes] * _LATTICE) / _LATTICE
-        climbs = min(self.starts, axes + 1) if self.personal else self.starts
-        climbs = min(climbs, _MOST_ROUGH_CLIMBS) if coordinates.model.stochastic else climbs
+        # A mixed fit's steps cost more, and few parameters have few peaks.
+        usual = min(axes + 1, _USUAL_STARTS) if self.personal else _USUAL_STARTS
+        usual = min(usual, _MOST_ROUGH_CLIMBS) if coordinates.model.stochastic else usual
+        climbs = max(min(self.starts, usual), self.starts * usual // _USUAL_STARTS)
         count = min(_SCANNED_PER_START * max(climbs, axes), _MOST_SCANNED)
+        count = count if coordinates.is_smooth or coordinates.model.stochastic else 4 * count
         strata = np.tile(np.arange(count)[:, None], axes)
         points = np.tile(default, (count + 1, 1))
         points[1:, :axes] = (

@@ -59,6 +59,7 @@ class TrialSurface:
     personal: tuple[str, ...]
     modes: Floats | None = None  # where the search for each person's own rule begins
     scouting: bool = False  # whether a climb only has to end near the peak
+    moves_learner: bool = True  # whether a climb moves the learner's axes too
 
     @property
     def precision(self) -> float:
@@ -210,6 +211,9 @@ class TrialSurface:
         odds = self.odds.at(point[: self.coordinates.learner_axes])
         return replace(self, modes=self.evaluate(point, odds, self.modes).modes.scores)
 
+    def with_learner_fixed(self) -> "TrialSurface":
+        return replace(self, moves_learner=False)
+
     def steps(self, start: Floats, held: int | None = None) -> Iterator[Peak]:
         learner, people = slice(self.coordinates.learner_axes), len(self.people)
         modes, anchor = self.modes, start[learner]
@@ -228,6 +232,8 @@ class TrialSurface:
                 # A spread that is far too small is on a steeper curve than Fisher's information.
                 spreads = np.arange(len(self.coordinates), len(point))
                 curvature[spreads, spreads] += _SPREAD_RANGE * gradient[spreads].clip(0)
+                if not self.moves_learner:
+                    gradient[learner] = curvature[learner] = curvature[:, learner] = 0.0
                 return gradient, curvature
 
             rough = at.by_person if self.odds.rough else None

@@ -22,13 +22,17 @@ def wald_ends(surface: TrialSurface, point: Floats) -> tuple[Floats, Floats]:
         noise[own, own] = surface.derivatives(at, (slopes - others) / 2)[1][own, own]
         slopes = (slopes + others) / 2
     gradients, information = surface.derivatives(at, slopes)
-    values, vectors = np.linalg.eigh(information - noise)
-    known = vectors * values.clip(0) @ vectors.T + surface.prior(point)[2]
-    values, vectors = np.linalg.eigh(known)
-    inverse = vectors / np.maximum(values, _FLAT) @ vectors.T
-    margins, people = ndtri(0.975) * np.sqrt(inverse.diagonal()), len(surface.people)
+    _, pull, stiffness = surface.prior(point)
+    spreads = np.arange(len(point)) >= len(surface.coordinates)
+    # Only a spread's prior narrows an interval. Others would close one that the data leave open.
+    values, vectors = np.linalg.eigh(information - noise + stiffness * spreads)
+    values = np.maximum(values, _FLAT)
+    margins, people = ndtri(0.975) * np.sqrt(vectors**2 @ (1 / values)), len(surface.people)
     if people > 1:
-        influence = gradients @ inverse
-        robust = np.sqrt(people * influence.var(axis=0, ddof=1))
+        known = vectors * values @ vectors.T + stiffness * ~spreads
+        robust = np.sqrt(people * np.linalg.solve(known, gradients.T).var(axis=1, ddof=1))
         margins = np.maximum(margins, stdtrit(people - 1, 0.975) * robust)
-    return np.clip(point - margins, 0, 1), np.clip(point + margins, 0, 1)
+    # Where the peak would be without the priors, within the reach of the search.
+    unshrunk = point - vectors @ np.clip((pull * ~spreads) @ vectors / values, -1, 1)
+    low, high = np.minimum(point, unshrunk - margins), np.maximum(point, unshrunk + margins)
+    return low.clip(0, 1), high.clip(0, 1)

@@ -241,8 +241,8 @@ class Alcove(Supervised):
         choices=("items", "grid", "listed"),
     )
 
-    def stands_in_for(self) -> tuple[str, ...]:
-        return ("determinism",)  # decisiveness
+    def stands_in_for(self) -> dict[str, tuple[str, ...]]:
+        return {"determinism": ("decisiveness",)}
 
     def check_space(self, space: Space) -> None:
         require_ordered_features(self, space)

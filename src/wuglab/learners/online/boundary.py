@@ -173,8 +173,8 @@ class Boundary(Unchanging):
             names.add("lapse")
         return super().unused() | dict.fromkeys(sorted(names), f"with form={self.form}")
 
-    def stands_in_for(self) -> tuple[str, ...]:
-        return ("determinism",) if self.form == "guessing" else super().stands_in_for()
+    def stands_in_for(self) -> dict[str, tuple[str, ...]]:
+        return {"determinism": ()} if self.form == "guessing" else super().stands_in_for()
 
     def check_space(self, space: Space) -> None:
         own = self.parameters["slopes"].within(space)

@@ -108,8 +108,8 @@ class MPM(AttentionWeighted):
     sweep = _sweep
     differentiate = _differentiate
 
-    def stands_in_for(self) -> tuple[str, ...]:
-        return ("determinism",)  # sensitivity
+    def stands_in_for(self) -> dict[str, tuple[str, ...]]:
+        return {"determinism": ("sensitivity",)}
 
     def lay_out(self, layout: Layout) -> Memory:
         shape = len(layout.space.categories), len(layout.space.features)

@@ -133,6 +133,9 @@ class Proportion(Refitting):
     advance = _advance
     smooth = False
 
+    def stands_in_for(self) -> dict[str, tuple[str, ...]]:
+        return dict.fromkeys(("determinism", "bias", "repetition"), ())  # its beliefs are 0 or 1
+
     def check_space(self, space: Space) -> None:
         require_ordered_features(self, space)
         if len(space.features) > 1:

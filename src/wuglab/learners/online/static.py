@@ -68,8 +68,8 @@ class Unchanging(SideBySideModel):
     def unused(self) -> dict[str, str]:
         return dict.fromkeys(("category_means", "unlabeled"), "in a model that learns nothing")
 
-    def stands_in_for(self) -> tuple[str, ...]:
-        return ("determinism", "bias")
+    def stands_in_for(self) -> dict[str, tuple[str, ...]]:
+        return {"determinism": ("slopes",), "bias": ("offsets", "criteria")}
 
     def check_space(self, space: Space) -> None:
         require_ordered_features(self, space)

@@ -280,8 +280,8 @@ class Sustain(FreeSorting, SideBySideModel):
     def fitted_by_default(self) -> list[str]:
         return super().fitted_by_default() + ["threshold"] * (self.labels == "open")
 
-    def stands_in_for(self) -> tuple[str, ...]:
-        return ("determinism",)  # consistency
+    def stands_in_for(self) -> dict[str, tuple[str, ...]]:
+        return {"determinism": ("consistency",)}
 
     def check_free_sort(self) -> None:
         if "determinism" in self.given:
