@@ -60,7 +60,14 @@ def test_adapting_tells_models_apart_better_than_random_items():
     plain = example("adaptive", phases={"test": {"items": {"uniform": True, "count": 8}}})
     shares = [
         wuglab.recover(
-            each, FIXED, by="participant", participants=80, repeats=1, workers=1, progress=False
+            each,
+            FIXED,
+            by="participant",
+            participants=80,
+            repeats=1,
+            rule="lapse",
+            workers=1,
+            progress=False,
         )
         .tables["recovery"]["share"][::4]
         .mean()

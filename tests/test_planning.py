@@ -258,9 +258,22 @@ def test_recovery_by_participant_has_the_binomial_chance():
 
 def test_the_recover_command_finds_models_and_parameters(command, tmp_path):
     models = ["--model", "exemplar(unlabeled_weight=0.2)", "--model", "static"]
-    options = ["--rule", "lapse", "--repeats", 6, "--workers", 1, "--out", tmp_path]
+    options = [
+        "--by",
+        "pooled",
+        "--rule",
+        "lapse",
+        "--folds",
+        0,
+        "--repeats",
+        6,
+        "--workers",
+        1,
+        "--out",
+        tmp_path,
+    ]
     assert command("recover", "test-item-order", *models, *options)[0] == 0
-    assert pd.read_csv(tmp_path / "recovery.csv")["share"].tolist() == [1, 0, 0, 0, 1, 0]
+    assert pd.read_csv(tmp_path / "recovery.csv")["share"].tolist() == [1, 0, 0, 1]
     widths = pd.read_csv(tmp_path / "recovered-parameters.csv").query("parameter == 'bandwidth'")
     assert widths["true"].between(0.3, 1.2).all()
     assert widths["recovered"].tolist() == pytest.approx(widths["true"].tolist(), rel=0.25)

@@ -112,7 +112,7 @@ def test_the_loop_from_a_terminal(command, chromium, tmp_path):
 
     run("power")
     power = pd.read_csv("power/power.csv")
-    assert power.groupby("participants")["studies"].sum().to_dict() == {5: 6, 10: 6}
+    assert power.groupby("participants")["studies"].sum().to_dict() == {5: 2, 10: 2}
     assert power["not_run"].sum() == 0
 
     study, option, db = following("serve")

@@ -147,9 +147,9 @@ class Comparison:
         """In a mixed or hierarchical fit, how parameters vary over people. Otherwise it is empty.
 
         - `model`, `condition`, `parameter`: the group, and what varies in it.
-        - `statistic`: in a hierarchical fit, the `median`, `mean` or `sd` over people. In a mixed
-          fit it is the `spread`: the sd of the log of `determinism` or `bias`, of the logit of
-          `lapse`, or of `repetition` itself.
+        - `statistic`: in a hierarchical fit, the median, mean or sd over people. In a mixed fit it
+          is the spread: the sd of the log of determinism or bias, of the logit of lapse, or of
+          repetition itself.
         - `estimate`, from `low` to `high`: with its 95% interval.
         - `converged`: whether there were enough draws.
         """

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -152,6 +152,9 @@ def _tried_out(model: Model, sequences: Sequences) -> Coordinates:
     """Fails before the long work starts, and compiles once, for every worker."""
     coordinates = Coordinates.free(model, sequences.space, _has_unlabeled(sequences))
     typical: Any = coordinates.model
+    # In messages and in fitted models, the learner's own values come before the rule's.
+    in_order = sorted(typical.given.items(), key=lambda pair: pair[0] in RESPONSE_PARAMETERS)
+    coordinates = replace(coordinates, model=type(typical)(**dict(in_order)))
     longest = sequences.of(np.diff(sequences.starts).argsort()[-1:])
     typical.response_rule(sequences.space)
     first, second = (typical.for_search().beliefs(longest, np.array([seed])) for seed in (0, 1))
