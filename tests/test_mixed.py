@@ -117,7 +117,7 @@ def test_the_gradient_is_the_heights(spec, by):
 
 def test_the_group_is_recovered():
     truth = pd.Series({"slopes[B]": 4, "offsets[B]": 0.7, "repetition": 1})
-    covered = []
+    covered, spreads = [], []
     for seed in range(8):
         rows = Population(curve(), people=150, repetition=1).table(seed)
         result = default_compare(rows, "static", folds=0)
@@ -125,8 +125,10 @@ def test_the_group_is_recovered():
         own = estimates.loc[truth.index]
         covered += list(truth.between(own["low"], own["high"]))
         assert_allclose(own["estimate"], truth, rtol=0.4)
-        spreads = result.population.set_index("parameter")["estimate"]
-        assert_allclose(spreads[["determinism", "bias"]], [0.3, 0.5], atol=0.2)
+        spreads.append(
+            result.population.set_index("parameter")["estimate"][["determinism", "bias"]]
+        )
+    assert_allclose(np.mean(spreads, axis=0), [0.3, 0.5], atol=0.08)
     assert np.mean(covered) > 0.85
     assert estimates["varies"].to_dict() == {n: n in RULE for n in estimates.index}
 

@@ -15,6 +15,7 @@ from wuglab.fitting.trials.kernels import Modes, Room, Slopes
 from wuglab.fitting.trials.scored import Choices
 
 _SETS = 32
+_STRETCHES, _FEWEST_STRETCHED, _NODES_AN_EFFECT = 25, 32, 4
 
 
 class Trials(NamedTuple):
@@ -58,10 +59,21 @@ def standard_nodes(seeds: Integers, count: int, effects: int) -> Floats:
 
 @cache
 def _node_sets(count: int, effects: int) -> Floats:
-    half = np.random.default_rng(0).standard_normal((_SETS, count // 2, effects))
-    left, _, right = np.linalg.svd(half, full_matrices=False)
-    half = left @ right * np.sqrt(count / 2)
+    half = _whitened(np.random.default_rng(0).standard_normal((_SETS, count // 2, effects)))
+    # Whitening shortens the tails, and spreads would come out too small. So the lengths are
+    # stretched until their fourth moment is a normal distribution's too. A few nodes have no room
+    # for that.
+    has_room = effects > 0 and count >= _NODES_AN_EFFECT * effects and count >= _FEWEST_STRETCHED
+    for _ in range(_STRETCHES if has_room else 0):
+        squares = (half**2).mean(axis=2, keepdims=True)
+        shortfall = 2 / effects - squares.var(axis=1, keepdims=True)
+        half = _whitened(half * squares ** (effects * shortfall / 8))
     return np.concatenate([half, -half], axis=1)
+
+
+def _whitened(nodes: Floats) -> Floats:
+    left, _, right = np.linalg.svd(nodes, full_matrices=False)
+    return left @ right * np.sqrt(nodes.shape[1])
 
 
 def log_mean_exp(logs: Floats) -> tuple[Floats, Floats]:

@@ -62,7 +62,7 @@ class TrialSearch:
         first = last
         if len(sampled):
             first = replace(self._surface(self._sampled, sampled), scouting=True)
-        elif last.odds is not self._everyone:
+        elif last.odds is not self._everyone or last.needs_more_nodes:
             first = replace(self._surface(self._everyone, training), scouting=True)
         peaks, dropped = self._race(first, self._starting_points(first, own))
         jagged = last.odds.rough and not self.coordinates.model.stochastic

@@ -30,6 +30,7 @@ _USUAL_SPREADS = {"determinism": 0.3, "bias": 0.5, "repetition": 0.3, "lapse": 0
 # positive quantity's default is a guess at its size, and the others' defaults are only neutral.
 _ROUND_A_GUESS, _ROUND_NEUTRAL = 0.12, 0.35
 _NUDGE = 1e-6
+_NODES, _MORE_NODES, _MANY_PEOPLE = 16, 96, 60
 _NODE_NOISE = 0.15  # nats, in one person's integral during a search
 _DAMPING = 30.0  # of a first step
 
@@ -105,9 +106,14 @@ class TrialSurface:
     @cached_property
     def _nodes(self) -> Floats:
         effects = len(self._unit_loadings[1])
-        return standard_nodes(
-            self.odds.scored.seeds[self.people], max(16, 3 * effects // 2 * 2), effects
-        )
+        count = _MORE_NODES if self.needs_more_nodes and not self.scouting else _NODES
+        count = max(count, 3 * effects // 2 * 2)
+        return standard_nodes(self.odds.scored.seeds[self.people], count, effects)
+
+    @property
+    def needs_more_nodes(self) -> bool:
+        """A few nodes bias the estimates a little, which shows once many people make them exact."""
+        return bool(self.personal) and len(self.people) > _MANY_PEOPLE
 
     def means(self, point: Floats) -> tuple[Floats, Floats]:
         """Each person's rule, if they are typical; and its entries' slopes along their axes."""

@@ -8,6 +8,7 @@ from wuglab.fitting.trials.log_odds import RoughLogOdds
 from wuglab.fitting.trials.surface import TrialSurface
 
 _FLAT = 1.0  # the least curvature, at which an interval spans the whole search range
+_PEOPLE_AN_AXIS = 4
 
 
 def wald_ends(surface: TrialSurface, point: Floats) -> tuple[Floats, Floats]:
@@ -32,6 +33,10 @@ def wald_ends(surface: TrialSurface, point: Floats) -> tuple[Floats, Floats]:
         known = vectors * values @ vectors.T + stiffness * ~spreads
         robust = np.sqrt(people * np.linalg.solve(known, gradients.T).var(axis=1, ddof=1))
         margins = np.maximum(margins, stdtrit(people - 1, 0.975) * robust)
+    if surface.personal and people > _PEOPLE_AN_AXIS * len(point) and not surface.odds.rough:
+        # The curvature leaves out how the spreads and medians trade off. People's slopes have it.
+        between = people * np.cov(gradients.T) + stiffness * spreads + _FLAT * np.eye(len(point))
+        margins = np.maximum(margins, ndtri(0.975) * np.sqrt(np.linalg.inv(between).diagonal()))
     # Where the peak would be without the priors, within the reach of the search.
     unshrunk = point - vectors @ np.clip((pull * ~spreads) @ vectors / values, -1, 1)
     low, high = np.minimum(point, unshrunk - margins), np.maximum(point, unshrunk + margins)
