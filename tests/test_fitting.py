@@ -267,9 +267,10 @@ def test_by_participant_predicts_each_person_from_the_others(table):
         }
         assert row.log_likelihood == pytest.approx(by_fit.pop(row.participant))
         assert row.log_likelihood >= -baseline_fit(people[row.participant]).fun - 1e-3
-        assert row.heldout_log_likelihood == pytest.approx(
-            np.log(np.mean(np.exp(list(by_fit.values()))))
-        )
+        pooled = baseline_fit(rows[rows["participant"] != row.participant]).x.clip([0, 1 / 242])
+        alike = np.exp(baseline_log_likelihood(people[row.participant], *pooled))
+        wanted = np.log((np.mean(np.exp(list(by_fit.values()))) + alike) / 2)
+        assert row.heldout_log_likelihood == pytest.approx(wanted, abs=0.02)
 
 
 def test_grid_search_picks_the_best_grid_point(table):
@@ -341,8 +342,9 @@ def test_one_stray_response_does_not_decide_the_heldout_loss():
     heldout = result.participants["heldout_log_likelihood"].iloc[-1]
     assert heldout == pytest.approx(4 * np.log(1 - stray) + np.log(stray))
     apart = quick_compare(table, "exemplar(bandwidth=1)", by="participant", intervals=False)
-    stray, heldout = 1 / (20 + 2) / 2, apart.participants["heldout_log_likelihood"].iloc[-1]
-    assert heldout == pytest.approx(4 * np.log(1 - stray) + np.log(stray))
+    strays = np.array([stray, 1 / (20 + 2) / 2])
+    heldout = apart.participants["heldout_log_likelihood"].iloc[-1]
+    assert heldout == pytest.approx(np.log(np.mean((1 - strays) ** 4 * strays)))
 
 
 def test_impossible_responses_give_a_finite_flagged_score(table):

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from wuglab.data.arrays import Floats, Integers
 from wuglab.data.seeds import derived_seed
 from wuglab.fitting.grid_search import grid_search
-from wuglab.fitting.groups import Group
+from wuglab.fitting.groups import Group, make_groups
 from wuglab.fitting.likelihood import Likelihood
 from wuglab.fitting.lineup import Candidate
 from wuglab.fitting.responses import Responses, Scores
@@ -92,6 +92,16 @@ def fit_candidate(
         responses = int(people.scored_counts.sum())
         models = [_for_new_people(r.fit, responses) for r in results]
         heldout = _score_by_others(models, members, people, settings.seed, workers.within("others"))
+        # Fits to one person are noisy, the more so for a flexible model, which this alone would
+        # penalise. So a new person is as likely to be like the others' pooled fit.
+        pooled = replace(settings, by="pooled", intervals=False)
+        names, conditions = [g.participant for g in groups], [g.condition for g in groups]
+        everyone = make_groups(names, conditions, pooled)
+        alike = fit_candidate(
+            candidate, people, everyone, pooled, workers.within("pooled"), _silent
+        )
+        assert alike.heldout is not None
+        heldout = heldout._replace(rows=np.logaddexp(heldout.rows, alike.heldout.rows) - np.log(2))
     elif all(result.heldout is not None for result in results):
         rows = np.hstack([r.heldout for r in results if r.heldout is not None])
         heldout = scores._replace(rows=rows[:, order])
