@@ -31,7 +31,7 @@ def test_each_population_gets_its_answer(case):
 
 
 def test_power_counts_the_verdict_of_compare():
-    power, false_alarms = planned.promised_power(10, 0, 1)
+    power, false_alarms = planned.promised_power(6, 0, 1)
     found = np.mean([planned.says_taught(seed) for seed in range(6)])
     assert abs(power - found) < 0.5
     assert false_alarms <= 0.1

@@ -97,11 +97,13 @@ def _has_unlabeled(sequences: Sequences) -> bool:
     return bool((sequences.labels == UNLABELED).any())
 
 
+def usual_line_up(has_unlabeled: bool) -> list[Model]:
+    twins = [f"{name}(unlabeled=ignore)" for name in LEARNERS if has_unlabeled]
+    return [as_model(spec) for spec in (*LEARNERS, *twins, "static")]
+
+
 def _asked(specs: Sequence[Spec], sequences: Sequences) -> list[Model]:
-    if not specs:
-        twins = [f"{name}(unlabeled=ignore)" for name in LEARNERS if _has_unlabeled(sequences)]
-        specs = [*LEARNERS, *twins, "static"]
-    return [as_model(spec) for spec in specs]
+    return [as_model(spec) for spec in specs] or usual_line_up(_has_unlabeled(sequences))
 
 
 def _for_trials(asked: Model, model: Model, sequences: Sequences, settings: Settings) -> Candidate:

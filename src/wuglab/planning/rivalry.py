@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wuglab.errors import InputError, listed
-from wuglab.fitting.lineup import is_twin
+from wuglab.fitting.lineup import is_twin, usual_line_up
 from wuglab.fitting.settings import Settings
 from wuglab.learners.base import RESPONSE_PARAMETERS
 from wuglab.learners.model import Model
 from wuglab.learners.online.static import Static
 from wuglab.learners.parameters import FIT
+from wuglab.learners.spec import LEARNERS
 from wuglab.planning.rehearsals import Rehearsal, Stage
 from wuglab.simulation.plausible import Plausible
 
@@ -32,7 +33,9 @@ class Rivalry:
         if not (ignoring and isinstance(own, Model) and any(is_twin(m, own) for m in others)):
             return cls(compared, rivals, False)
         if not any(isinstance(model, Static) for model in others):
-            compared["static"] = Static()
+            # That verdict needs more than a twin, so the line-up is completed as compare's own is.
+            usual = usual_line_up(has_unlabeled=True) if own.name in LEARNERS else [Static()]
+            compared |= {repr(m): m for m in usual if m.name != own.name and m not in others}
         twin = source.coordinates.model.with_checked({"unlabeled": "ignore"})
         null = replace(source, label="twin", coordinates=replace(source.coordinates, model=twin))
         return cls(compared, [null], True)
