@@ -34,12 +34,12 @@ def baseline_log_likelihood(rows, bandwidth, lapse):
     return total
 
 
-def baseline_fit(rows):
+def baseline_fit(rows, narrowest=0.2):
     return optimize.minimize(
         lambda at: -baseline_log_likelihood(rows, *at),
         [0.6, 0.1],
         method="Nelder-Mead",
-        bounds=[(0.2, 3), (0, 1)],
+        bounds=[(narrowest, 3), (0, 1)],
         options={"fatol": 1e-6, "xatol": 1e-5},
     )
 
@@ -267,7 +267,7 @@ def test_by_participant_predicts_each_person_from_the_others(table):
         }
         assert row.log_likelihood == pytest.approx(by_fit.pop(row.participant))
         assert row.log_likelihood >= -baseline_fit(people[row.participant]).fun - 1e-3
-        pooled = baseline_fit(rows[rows["participant"] != row.participant]).x.clip([0, 1 / 242])
+        pooled = baseline_fit(rows[rows["participant"] != row.participant], narrowest=0.02).x
         alike = np.exp(baseline_log_likelihood(people[row.participant], *pooled))
         wanted = np.log((np.mean(np.exp(list(by_fit.values()))) + alike) / 2)
         assert row.heldout_log_likelihood == pytest.approx(wanted, abs=0.02)

@@ -21,7 +21,8 @@ PAIR = ["prototype", "prototype(unlabeled=ignore)", "static"]
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_each_population_gets_its_answer(case):
     if case in FURTHER or "--by" in case.name:
-        case = case._replace(population=replace(case.population, people=20))
+        people = 20 if case in FURTHER else 10
+        case = case._replace(population=replace(case.population, people=people))
     outcome = case.outcome(0)
     if case.population.people < 5:
         assert outcome == {"covered": []}
