@@ -39,6 +39,7 @@ def _of_size(rng: np.random.Generator, folder: Path, size: str) -> Iterator[Job]
     table, report = {"out": folder / "out.csv"}, {"out": folder / "report"}
     two = {"model": ["prototype", "exemplar"], "workers": 1, "progress": False}
     one_fit = two | {"model": FITTED, "study": design, "folds": 0, "intervals": False, "starts": 1}
+    one_fit |= {"by": "pooled", "rule": "lapse"}  # the model that the script fits
 
     yield Job("check", size, [data], {})
     yield Job("predict", size, [data], {"model": "prototype", "study": design} | table, "", data)
