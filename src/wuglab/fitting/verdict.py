@@ -8,6 +8,7 @@ from wuglab.data.trials import Trials
 from wuglab.errors import listed
 from wuglab.fitting.comparison import Ranking
 from wuglab.fitting.differences import Estimate, advantage
+from wuglab.fitting.responses import Scores
 from wuglab.fitting.surface import FEWEST_FOR_ROBUST
 
 _IMPOSSIBLE = 1e-12
@@ -19,9 +20,17 @@ def answer(ranking: Ranking) -> str:
     """Which model predicts best, and how well."""
     if ranking.obstacles:
         return " ".join(["There is no verdict.", *ranking.obstacles])
-    outdone = _outdone(ranking)
-    misfit = "" if outdone else _misfit(ranking)
-    return " ".join(filter(None, [outdone, _best(ranking), _yardstick(ranking), misfit]))
+    heldout, theory_free = ranking.fits[0].heldout, ranking.theory_free
+    if heldout is None or theory_free is None:
+        return _best(ranking)
+    best = f"{_best(ranking)} {_yardstick(ranking, heldout, theory_free)}"
+    gap = advantage(theory_free, heldout, ranking.people.scored_counts)
+    if gap.above_zero:
+        return (
+            "Every model here misses something in these responses: a theory-free predictor is "
+            f"reliably better than the best of them ({_gain(gap)}). {best}"
+        )
+    return f"{best} {_misfit(ranking)}".strip()
 
 
 def _best(ranking: Ranking) -> str:
@@ -63,24 +72,9 @@ def _misfit(ranking: Ranking) -> str:
     )
 
 
-def _outdone(ranking: Ranking) -> str:
-    best, counts = ranking.fits[0], ranking.people.scored_counts
-    if ranking.theory_free is None or best.heldout is None:
-        return ""
-    gap = advantage(ranking.theory_free, best.heldout, counts)
-    if not gap.above_zero:
-        return ""
-    return (
-        "Every model here misses something in these responses: a theory-free predictor is reliably "
-        f"better than the best of them ({_gain(gap)})."
-    )
-
-
-def _yardstick(ranking: Ranking) -> str:
-    best, counts = ranking.fits[0], ranking.people.scored_counts
-    if ranking.theory_free is None or best.heldout is None:
-        return ""
-    totals = ranking.people.guessing, best.heldout.values, ranking.theory_free.values
+def _yardstick(ranking: Ranking, heldout: Scores, theory_free: Scores) -> str:
+    counts = ranking.people.scored_counts
+    totals = ranking.people.guessing, heldout.values, theory_free.values
     guessing, own, unaided = (-each.sum() / counts.sum() for each in totals)
     ends = f"from guessing ({guessing:.3f}) to the theory-free predictor ({unaided:.3f})"
     if own <= unaided:

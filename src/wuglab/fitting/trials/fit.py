@@ -49,10 +49,10 @@ def fit_trials(candidate: Candidate, coordinates: Coordinates, people: People, t
 
     task.report("intervals", 0.6)
     profiles: list[Profile] = []
+    # With priors or noise, a profile that rises is no sign of a better peak.
+    exact = not (candidate.personal or surface.odds.rough)
     if _can_profile(surface, people):
         surface = surface.settled_at(peaks[0].point)
-        # With priors or noise, a profile that rises is no sign of a better peak.
-        exact = not (candidate.personal or surface.odds.rough)
         peaks, profiles = profiled(surface, peaks, task, len(found), restart=exact)
     fit = _fit_at(found, peaks[0], candidate.personal, coordinates)._replace(folds=folds)
     if profiles and exact:

@@ -10,6 +10,7 @@ import numpy as np
 from wuglab.data.arrays import Floats, Integers
 from wuglab.fitting.ascent import Peak, summit
 from wuglab.fitting.search import distinct_peaks
+from wuglab.fitting.settings import Settings
 from wuglab.fitting.trial_responses import People
 from wuglab.fitting.trials.jagged import evolved
 from wuglab.fitting.trials.log_odds import LogOdds, RoughLogOdds
@@ -26,7 +27,7 @@ _SCANNED_PER_START, _MOST_SCANNED = 8, 256
 _SCANNED_MIXED = {"determinism": (0.25, 0.5, 1, 2, 4)}
 # In one person's trials, errors can be put down to a shallow curve or to lapses: two peaks.
 _SCANNED_POOLED = {"determinism": (0.3, 1, 3), "lapse": (0.01, 0.1, 0.3)}
-_USUAL_STARTS, _MOST_ROUGH_CLIMBS = 8, 3
+_MOST_ROUGH_CLIMBS = 3
 _WIDE, _NARROW = 0.12, 0.03  # the first steps of an evolution
 _LATTICE = 32
 _FIRST_HEAT = 2  # steps; after each heat, the lower half of the climbs is dropped
@@ -120,9 +121,9 @@ class TrialSearch:
         # On a lattice, folds mostly start from the same points, and share those runs.
         default[:axes] = np.rint(default[:axes] * _LATTICE) / _LATTICE
         # A mixed fit's steps cost more, and few parameters have few peaks.
-        usual = min(axes + 1, _USUAL_STARTS) if self.personal else _USUAL_STARTS
+        usual = min(axes + 1, Settings.starts) if self.personal else Settings.starts
         usual = min(usual, _MOST_ROUGH_CLIMBS) if coordinates.model.stochastic else usual
-        climbs = max(min(self.starts, usual), self.starts * usual // _USUAL_STARTS)
+        climbs = max(min(self.starts, usual), self.starts * usual // Settings.starts)
         count = min(_SCANNED_PER_START * max(climbs, axes), _MOST_SCANNED)
         count = count if coordinates.is_smooth or coordinates.model.stochastic else 4 * count
         strata = np.tile(np.arange(count)[:, None], axes)
